@@ -1,0 +1,24 @@
+import pytest
+
+from thesislib.datasets import load_uci, uci_names
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "n_classes"),
+    [("car", (1728, 6), 4), ("optdigits", (5620, 64), 10), ("vowel", (990, 10), 11)],
+)
+def test_only_features_are_in_x(name, shape, n_classes):
+    data = load_uci(name)
+    assert (data.X.shape, len(data.class_names), data.y.max() + 1) == (shape, n_classes, n_classes)
+
+
+def test_splits_orders_and_ranks():
+    assert len(uci_names()) == 23
+    assert load_uci("pendigits").is_test.sum() == 3498
+    assert load_uci("balance").class_names == ("L", "B", "R")
+    assert load_uci("car").X[0].tolist() == [3, 3, 0, 0, 0, 0]
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(ValueError, match="'glass'"):
+        load_uci("glas")

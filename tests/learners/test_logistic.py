@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from thesislib import RidgeLogistic, codes
+from thesislib.datasets import load_uci
+from thesislib.learners import fit_columns
+
+
+def converged_peer(ridge, standardize=True):
+    peer = LogisticRegression(C=1 / (2 * ridge), solver="newton-cholesky", tol=1e-12, max_iter=500)
+    return make_pipeline(StandardScaler(with_std=standardize), peer)
+
+
+class LoopedRidgeLogistic(RidgeLogistic):
+    """A subclass takes the plain path, one column at a time."""
+
+
+@pytest.mark.parametrize("name", ["glass", "ecoli", "vehicle", "segment", "optdigits"])
+@pytest.mark.parametrize("ridge", [0.01, 1, 50])
+def test_batched_columns_agree_with_scikit_learn(name, ridge):
+    data = load_uci(name)
+    code = codes.RandomCode(7, random_state=0).build(data.X, data.y)
+    ours, peer = (
+        fit_columns(learner, data.X, data.y, code).words(data.X)
+        for learner in (RidgeLogistic(ridge), converged_peer(ridge))
+    )
+    assert abs(ours - peer).max() / 2 < 1e-6
+
+
+@pytest.mark.parametrize("code", [codes.SparseCode(random_state=0), codes.ExhaustiveCode()])
+@pytest.mark.parametrize("standardize", [True, False])
+def test_the_batch_equals_the_plain_path_with_weights(glass, code, standardize):
+    X, y = glass
+    weights = np.random.default_rng(0).integers(0, 4, len(y)).astype(float)
+    batch, loop = (
+        fit_columns(kind(0.5, standardize=standardize), X, y, code.matrix(6), sample_weight=weights)
+        for kind in (RidgeLogistic, LoopedRidgeLogistic)
+    )
+    assert type(batch) is not type(loop)
+    assert_allclose(batch.words(X), loop.words(X), atol=1e-7)
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    shape=st.sampled_from([(12, 1), (40, 5), (15, 30), (30, 300)]),
+    ridge=st.sampled_from([1e-3, 1.0, 100.0]),
+    standardize=st.booleans(),
+    layout=st.sampled_from([np.asarray, np.asfortranarray, sparse.csr_array, sparse.coo_matrix]),
+)
+def test_every_route_agrees_with_scikit_learn(seed, shape, ridge, standardize, layout):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(1, 2, shape) * (rng.random(shape) < 0.6) * rng.uniform(0.1, 5, shape[1])
+    y = np.r_[0, 1, rng.integers(0, 2, shape[0] - 2)]
+    ours = RidgeLogistic(ridge, standardize=standardize).fit(layout(X), y)
+    peer = converged_peer(ridge, standardize).fit(X, y)
+    assert_allclose(ours.predict_proba(layout(X)), peer.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["iris", "zoo", "dermatology"])
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_separable_columns_reach_a_stationary_point(name, layout):
+    data = load_uci(name)
+    y = data.y == 0
+    model = RidgeLogistic(1e-8).fit(layout(data.X), y)
+    assert (model.predict(data.X) == y).all()
+    scaler = StandardScaler().fit(data.X)
+    probabilities = model.predict_proba(data.X)
+    pull = scaler.transform(data.X).T @ np.where(y, probabilities[:, 0], -probabilities[:, 1])
+    assert_allclose(pull, 2e-8 * model.coef_[0] * scaler.scale_, rtol=1e-4, atol=1e-12)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("factor", [1e-200, 1e200])
+def test_units_and_constant_features_change_nothing(glass, layout, factor):
+    X, y = glass[0], glass[1] == 1
+    odd = layout(np.c_[X * factor, np.full(len(X), 0.1), np.zeros(len(X))])
+    expected = RidgeLogistic().fit(X, y).predict_proba(X)
+    assert_allclose(RidgeLogistic().fit(odd, y).predict_proba(odd), expected, atol=1e-6)
+
+
+def test_duplicate_features_without_a_penalty_to_speak_of(glass):
+    X, y = glass[0], glass[1] == 1
+    doubled = np.c_[X, X]
+    expected = RidgeLogistic(1e-12).fit(X, y).predict_proba(X)
+    assert_allclose(
+        RidgeLogistic(1e-12).fit(doubled, y).predict_proba(doubled), expected, atol=1e-6
+    )
+
+
+def test_a_table_too_large_to_densify():
+    rng = np.random.default_rng(0)
+    y = np.arange(20_000) % 2
+    cells = (
+        np.repeat(np.arange(len(y)), 3),
+        (2 * rng.integers(0, 500, (len(y), 3)) + y[:, None]).ravel(),
+    )
+    X = sparse.csr_array((np.ones(3 * len(y)), cells), shape=(len(y), 2_000_000))
+    assert RidgeLogistic().fit(X, y).score(X, y) == 1
+
+
+def test_a_column_whose_side_is_absent_is_constant(iris):
+    X, y = iris[0][:100], iris[1][:100]
+    code = np.array([[1, -1, 0], [1, 0, 0], [-1, 1, 1], [0, 0, -1]])
+    for learner in (RidgeLogistic(), LogisticRegression()):
+        assert fit_columns(learner, X, y, code).words(X[:1]).tolist() == [[1, -1, 0]]
+
+
+@pytest.mark.parametrize("ridge", [0, -1, np.nan, "1"])
+def test_a_bad_ridge_is_refused(ridge):
+    with pytest.raises(ValueError, match="ridge must be"):
+        RidgeLogistic(ridge).fit([[0], [1]], [0, 1])

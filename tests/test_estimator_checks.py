@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import thesislib
+from thesislib import ECOCClassifier
+
+ESTIMATORS = [
+    *(getattr(thesislib, name)() for name in thesislib.__all__),
+    ECOCClassifier(code="exhaustive", decoder="separability"),
+    ECOCClassifier(code="one-vs-one", decoder="graph-average"),
+    ECOCClassifier(LogisticRegression(tol=1e-10, max_iter=1000), code="random", decoder="loss"),
+]
+
+
+def expected_failures(estimator):
+    return {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+def test_import_needs_no_book_extra():
+    program = (
+        "import sys, thesislib, thesislib.stats, thesislib.datasets\n"
+        "print(sorted({'matplotlib', 'IPython', 'papermill', 'pooch'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

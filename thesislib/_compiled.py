@@ -1,0 +1,42 @@
+"""Compiler settings for the numba kernels, and the elementary functions they share.
+
+The C library's ``exp`` and ``log1p`` are opaque calls that stop a loop from being vectorised.
+These polynomial versions are accurate to a few units in the last place, and inline.
+"""
+
+import numpy as np
+from numba import njit
+
+# Sums may be reordered, but infinities and NaN keep their meaning.
+kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+_scalar = njit(cache=True, error_model="numpy", fastmath={"contract"}, forceinline=True)
+
+
+@_scalar
+def exp_minus_abs(z: float) -> float:
+    """exp(-|z|), floored at exp(-700)."""
+    x = -abs(z)
+    x = x if x > -700.0 else -700.0
+    k = np.floor(x * 1.4426950408889634 + 0.5)
+    r = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10
+    r2 = r * r
+    r4 = r2 * r2
+    low = (1 + r) + r2 * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
+    series = low + r4 * (middle + r4 * (high + r4 * (1 / 479001600)))
+    # Adding 2**52 leaves the biased exponent in the low bits, with no integer conversion.
+    exponent = np.float64(k + (2.0**52 + 1023)).view(np.int64)
+    return series * np.int64(exponent << 52).view(np.float64)
+
+
+@_scalar
+def log1p_unit(e: float) -> float:
+    """log(1 + e) for e in [0, 1], from the series of artanh."""
+    large = e > 0.41421356237309503
+    s = (e - 1 if large else e) / (e + 3 if large else e + 2)
+    t = s * s
+    t2 = t * t
+    low = (1 + t * (1 / 3)) + t2 * (1 / 5 + t * (1 / 7))
+    high = (1 / 9 + t * (1 / 11)) + t2 * (1 / 13 + t * (1 / 15) + t2 * (1 / 17 + t * (1 / 19)))
+    return 2 * s * (low + t2 * t2 * high) + (0.6931471805599453 if large else 0.0)

@@ -1,0 +1,38 @@
+"""From the ``code`` argument of an estimator to a checked matrix."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from thesislib._parameters import named_part
+from thesislib.codes.automatic import AutomaticCode
+from thesislib.codes.base import Code
+from thesislib.codes.fixed import (
+    BalancedCode,
+    ExhaustiveCode,
+    MinimalCode,
+    OneVsAllCode,
+    OneVsOneCode,
+)
+from thesislib.codes.matrix import check_code_matrix
+from thesislib.codes.random import DenseCode, RandomCode, SparseCode
+
+CODES: dict[str, Callable[[], Code]] = {
+    "auto": AutomaticCode,
+    "one-vs-all": OneVsAllCode,
+    "one-vs-one": OneVsOneCode,
+    "exhaustive": ExhaustiveCode,
+    "minimal": MinimalCode,
+    "balanced": BalancedCode,
+    "random": RandomCode,
+    "dense": DenseCode,
+    "sparse": SparseCode,
+}
+
+
+def build_code(code: Any, X: Any, y: np.ndarray, random_state: Any = None) -> np.ndarray:
+    """Return the matrix for a name, a code object or an array, given the training rows."""
+    code = named_part("code", code, CODES, random_state)
+    matrix = code.build(X, y) if hasattr(code, "build") else code
+    return check_code_matrix(matrix, len(np.unique(y)))

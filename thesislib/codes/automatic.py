@@ -1,0 +1,23 @@
+"""The code behind ``code="auto"``."""
+
+from typing import Any
+
+import numpy as np
+
+from thesislib.codes.base import FixedCode
+from thesislib.codes.fixed import OneVsAllCode, OneVsOneCode
+from thesislib.codes.random import DenseCode
+
+MOST_CLASSES_FOR_PAIRS = 32
+
+
+class AutomaticCode(FixedCode):
+    """One-vs-one beside one-vs-all for up to 32 classes, and a dense random code above that."""
+
+    def __init__(self, *, random_state: Any = None) -> None:
+        self.random_state = random_state
+
+    def _matrix(self, n_classes: int) -> np.ndarray:
+        if n_classes > MOST_CLASSES_FOR_PAIRS:
+            return DenseCode(random_state=self.random_state).matrix(n_classes)
+        return np.hstack([OneVsOneCode().matrix(n_classes), OneVsAllCode().matrix(n_classes)])

@@ -1,0 +1,73 @@
+"""The UCI tables that ship with the package. ``data/README.md`` credits their makers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from thesislib._parameters import check_choice
+from thesislib.datasets._location import DATA_FOLDER
+
+_CAR_LEVELS = {
+    "buying": ["low", "med", "high", "vhigh"],
+    "maint": ["low", "med", "high", "vhigh"],
+    "doors": ["2", "3", "4", "5more"],
+    "persons": ["2", "4", "more"],
+    "lug_boot": ["small", "med", "big"],
+    "safety": ["low", "med", "high"],
+}
+# Ties go to the first class, and Balance has many, so its documented order is kept.
+_CLASS_ORDERS = {"balance": ["L", "B", "R"]}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A labelled table.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_rows, n_features)
+    y : ndarray of shape (n_rows,)
+        Each row's class, as a position in ``class_names``.
+    class_names, feature_names : tuple of str
+    is_test : ndarray of shape (n_rows,) or None
+        The makers' test rows, where they gave a split.
+    groups : ndarray of shape (n_rows,) or None
+        The speaker, item or patient behind each row, where that is known.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    class_names: tuple[str, ...]
+    feature_names: tuple[str, ...]
+    is_test: np.ndarray | None = None
+    groups: np.ndarray | None = None
+
+
+def uci_names() -> list[str]:
+    """List the names that :func:`load_uci` accepts."""
+    return sorted(path.name.removesuffix(".csv.gz") for path in DATA_FOLDER.glob("uci/*.csv.gz"))
+
+
+def load_uci(name: str) -> Dataset:
+    """Load a bundled table. Car's ordered categories become the ranks 0, 1, 2 and 3.
+
+    >>> load_uci("glass").X.shape
+    (214, 9)
+    """
+    check_choice("data set", name, uci_names())
+    table = pd.read_csv(DATA_FOLDER / "uci" / f"{name}.csv.gz")
+    labels = pd.Categorical(table.pop("class"), categories=_CLASS_ORDERS.get(name))
+    is_test = (table.pop("split") == "test").to_numpy() if "split" in table else None
+    groups = table.pop("speaker").to_numpy() if "speaker" in table else None
+    if name == "car":
+        for feature, levels in _CAR_LEVELS.items():
+            table[feature] = table[feature].map(levels.index)
+    return Dataset(
+        X=np.array(table, dtype=float, order="C"),
+        y=labels.codes.astype(np.intp),
+        class_names=tuple(map(str, labels.categories)),
+        feature_names=tuple(table.columns),
+        is_test=is_test,
+        groups=groups,
+    )

@@ -1,0 +1,20 @@
+"""Decoders, which turn the outputs of the binary classifiers into class scores."""
+
+from thesislib.decoders.base import Decoder
+from thesislib.decoders.distance import HammingDecoder, LossDecoder
+from thesislib.decoders.fractional import FractionalDecoder
+from thesislib.decoders.graph import GraphDecoder
+from thesislib.decoders.instance import InstanceDecoder
+from thesislib.decoders.weighted import PerformanceDecoder, SeparabilityDecoder, WeightedDecoder
+
+__all__ = [
+    "Decoder",
+    "FractionalDecoder",
+    "GraphDecoder",
+    "HammingDecoder",
+    "InstanceDecoder",
+    "LossDecoder",
+    "PerformanceDecoder",
+    "SeparabilityDecoder",
+    "WeightedDecoder",
+]

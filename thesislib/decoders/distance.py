@@ -1,0 +1,66 @@
+"""Decoding by distance to the class code words (Definitions 7, 8, 18 and 19)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from thesislib._parameters import check_choice
+from thesislib.decoders.base import Decoder, positive_bits
+
+# Each is a function of the margin, code entry times output. The thesis's (p - m)² is "square".
+LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "hamming": lambda margin: (1 - margin) / 2,
+    "square": lambda margin: ((1 - margin) / 2) ** 2,
+    "linear": lambda margin: -margin,
+    "exponential": lambda margin: np.exp(-margin),
+}
+
+
+def losses(words: np.ndarray, entries: np.ndarray | int, loss: str) -> np.ndarray:
+    """Return the loss of each output against the code entries that it is paired with."""
+    check_choice("loss", loss, LOSSES)
+    outputs = 2.0 * positive_bits(words) - 1 if loss == "hamming" else words
+    return LOSSES[loss](outputs * entries)
+
+
+def distances(
+    words: np.ndarray, code: np.ndarray, loss: str, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Return the weighted distance of each word to each class, of shape (n_rows, n_classes)."""
+    result = losses(words, 1, loss) @ (weights * (code > 0)).T
+    result += losses(words, -1, loss) @ (weights * (code < 0)).T
+    return result + LOSSES[loss](np.zeros(1)) * (weights * (code == 0)).sum(axis=1)
+
+
+class HammingDecoder(Decoder):
+    """Choose the class whose code word differs from the hard outputs least (Definition 7).
+
+    A zero in the code counts as half a difference.
+
+    Examples
+    --------
+    >>> code = [[1, 1, 1], [-1, -1, 1], [-1, 1, -1]]
+    >>> HammingDecoder().fit(code, [0, 1, 2], code).decision_function([[0.9, -0.2, -0.6]])
+    array([[-2., -2., -2.]])
+    """
+
+    def _scores(self, words: np.ndarray) -> np.ndarray:
+        return -distances(words, self.code_, "hamming")
+
+
+class LossDecoder(Decoder):
+    """Choose the class with the least summed loss (Definition 8).
+
+    A zero in the code costs the loss of an undecided output (Allwein, Schapire and Singer, 2000).
+
+    Parameters
+    ----------
+    loss : {"square", "linear", "exponential", "hamming"}, default="square"
+        The thesis uses the square loss on probabilities.
+    """
+
+    def __init__(self, loss: str = "square") -> None:
+        self.loss = loss
+
+    def _scores(self, words: np.ndarray) -> np.ndarray:
+        return -distances(words, self.code_, self.loss)

@@ -1,0 +1,83 @@
+"""What the built-in binary learners share, and what a fitted code offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
+
+from thesislib._inputs import check_row_weights, encode_labels
+
+
+class Columns(ABC):
+    """The trained binary classifiers of a code, one per column."""
+
+    @abstractmethod
+    def log_odds(self, X: Any) -> np.ndarray:
+        """Return log(p / (1 - p)) of the positive side, of shape (n_rows, n_columns).
+
+        Unlike the code words, these keep probabilities near 0 and 1 apart.
+        """
+
+    def words(self, X: Any) -> np.ndarray:
+        """Return the code words 2p - 1 (Definition 4), of shape (n_rows, n_columns)."""
+        return np.tanh(self.log_odds(X) / 2)
+
+
+class BinaryLearner(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier for exactly two classes."""
+
+    def _binary_problem(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Set ``classes_``, and return the problem as labels, a one-column code and weights."""
+        self.classes_, positions = encode_labels(X, y)
+        if len(self.classes_) > 2:
+            raise ValueError(
+                "Only binary classification is supported. The type of the target is "
+                f"{type_of_target(y)}; wrap {type(self).__name__} in ECOCClassifier."
+            )
+        weights = check_row_weights(sample_weight, len(positions))
+        if weights is not None and not np.bincount(positions, weights).all():
+            raise ValueError("sample_weight leaves only one class with any weight.")
+        return positions, np.array([[-1], [1]], dtype=np.int8), weights
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the likelier label of each row, and the first class at a tie."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def trainable_part(
+    code: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the columns that have rows on both sides, and the constant log-odds of the others.
+
+    A fold can lack a class. A column with rows on one side then always answers that side, and a
+    column with no rows abstains.
+    """
+    present = code[np.bincount(y, weights, len(code)) > 0]
+    positive, negative = (present > 0).any(axis=0), (present < 0).any(axis=0)
+    constant = np.select([positive & ~negative, negative & ~positive], [np.inf, -np.inf], 0.0)
+    return np.flatnonzero(positive & negative), constant
+
+
+def shared_row_sets(
+    code: np.ndarray, columns: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> Iterator[tuple[np.ndarray, list[int]]]:
+    """Group ``columns`` by the rows that they train on. A code without zeros gives one group."""
+    groups: dict[bytes, list[int]] = {}
+    active = np.ascontiguousarray(code.T != 0)
+    for column in columns.tolist():
+        groups.setdefault(active[column].tobytes(), []).append(column)
+    weighted = weights > 0
+    for group in groups.values():
+        yield np.flatnonzero(active[group[0]].take(y) & weighted), group

@@ -1,0 +1,125 @@
+"""Training one binary classifier per column of a code (section 2.3.1)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from thesislib.learners.base import Columns, trainable_part
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
+    """Take rows by position from an array, sparse matrix, data frame or list."""
+    return _safe_indexing(X, rows)
+
+
+def binary_log_odds(model: Any, X: Any) -> np.ndarray:
+    """Map any binary classifier's output to log-odds.
+
+    ``predict_proba`` is used if there is one. Else ``decision_function`` is read as log-odds, and
+    a bare ``predict`` as certainty.
+    """
+    if hasattr(model, "predict_proba"):
+        probabilities = np.asarray(model.predict_proba(X), dtype=float)
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities[:, 1]) - np.log(probabilities[:, 0])
+    if hasattr(model, "decision_function"):
+        return np.ravel(model.decision_function(X))
+    return np.where(np.ravel(model.predict(X)) > 0.5, np.inf, -np.inf)
+
+
+@dataclass
+class EstimatorColumns(Columns):
+    """Fitted estimators by column, and the constant log-odds of the columns that have none."""
+
+    estimators: dict[int, Any]
+    constant: np.ndarray
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        result = np.tile(self.constant, (count_rows(X), 1))
+        for column, model in self.estimators.items():
+            result[:, column] = binary_log_odds(model, X)
+        return result
+
+
+def has_batch_fit(estimator: Any) -> bool:
+    """A subclass may change ``fit``, so only the class that defines the batch fit gets it."""
+    return "_fit_code" in vars(type(estimator))
+
+
+def _weight_argument(estimator: Any) -> str:
+    """Name the argument of ``fit`` that takes row weights. A pipeline's last step gets them."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(
+            f"The base learner {type(estimator).__name__} does not take sample_weight. "
+            "Leave the weights out, or choose a learner that does."
+        )
+    return "sample_weight"
+
+
+def _fit_column(estimator: Any, X: Any, signs: np.ndarray, weights: np.ndarray | None) -> Any:
+    rows = np.flatnonzero(signs)
+    options = {} if weights is None else {_weight_argument(estimator): weights[rows]}
+    table = X if len(rows) == len(signs) else take_rows(X, rows)
+    model = clone(estimator)
+    model.fit(table, (signs[rows] > 0).astype(int), **options)
+    return model
+
+
+def fit_columns(
+    estimator: Any,
+    X: Any,
+    y: np.ndarray,
+    code: np.ndarray,
+    *,
+    sample_weight: np.ndarray | None = None,
+    n_jobs: int | None = None,
+) -> Columns:
+    """Train ``estimator`` on every column of ``code``.
+
+    Use this to train once and then try several decoders. The built-in learners fit all columns in
+    one batch; any other is cloned per column, through joblib.
+
+    Parameters
+    ----------
+    estimator : binary classifier
+    X : table of n_rows rows
+    y : ndarray of shape (n_rows,)
+        Each row's class, as a row number of ``code``.
+    code : ndarray of shape (n_classes, n_columns), over {-1, 0, +1}
+        A column skips the classes that it marks 0.
+    sample_weight : ndarray of shape (n_rows,), optional
+    n_jobs : int, optional
+
+    Returns
+    -------
+    columns : object with ``words(X)`` and ``log_odds(X)``
+
+    Examples
+    --------
+    >>> from thesislib import RidgeLogistic
+    >>> code = np.array([[1, 1], [-1, 1], [-1, -1]])
+    >>> columns = fit_columns(RidgeLogistic(0.01), [[0], [5], [10]], [0, 1, 2], code)
+    >>> np.sign(columns.words([[4]])).tolist()
+    [[-1.0, 1.0]]
+    """
+    y, code = np.asarray(y), np.asarray(code, dtype=np.int8)
+    if has_batch_fit(estimator):
+        return estimator._fit_code(X, y, code, sample_weight)
+    trainable, constant = trainable_part(code, y, sample_weight)
+    models = Parallel(n_jobs=n_jobs)(
+        delayed(_fit_column)(estimator, X, code[y, column], sample_weight) for column in trainable
+    )
+    return EstimatorColumns(dict(zip(trainable.tolist(), models, strict=True)), constant)

@@ -1,0 +1,155 @@
+"""Ridge logistic regression, for one binary problem or for all columns of a code."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from thesislib._batches import batches
+from thesislib._inputs import numeric_table, row_weights
+from thesislib._parameters import check_positive
+from thesislib.learners.base import BinaryLearner, Columns, shared_row_sets, trainable_part
+from thesislib.learners.newton import minimize_dense
+from thesislib.learners.newton_cg import CentredDesign, minimize_matrix_free
+from thesislib.learners.scaling import design_matrix, moments
+
+MOST_FEATURES_FOR_HESSIANS = 256
+TOLERANCE = 1e-15
+
+
+@dataclass
+class LinearColumns(Columns):
+    """Linear log-odds in the units of the user's features: one row of ``coef`` per column."""
+
+    coef: np.ndarray
+    intercept: np.ndarray
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        return numeric_table(X, "RidgeLogistic") @ self.coef.T + self.intercept
+
+
+class RidgeLogistic(BinaryLearner):
+    """Binary logistic regression with a ridge penalty, as the thesis uses it.
+
+    It minimises the summed log-loss plus ``ridge * |w|^2``, with a free intercept. That is
+    scikit-learn's ``LogisticRegression(C=1 / (2 * ridge))`` after a ``StandardScaler``, run to
+    convergence. Inside an ensemble it fits all columns of the code in one batch.
+
+    Parameters
+    ----------
+    ridge : float, default=1.0
+        Strength of the penalty. It must be above 0; 1e-8 is in effect unpenalised.
+    standardize : bool, default=True
+        Whether the penalty applies to z-scores, learnt from the training rows, or to the
+        features as they are.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    coef_ : ndarray of shape (1, n_features)
+        In the units of the features as given.
+    intercept_ : ndarray of shape (1,)
+
+    Examples
+    --------
+    >>> model = RidgeLogistic().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0.5], [2.5]]).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(self, ridge: float = 1.0, *, standardize: bool = True) -> None:
+        self.ridge = ridge
+        self.standardize = standardize
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to dense or sparse X. A weight of 2 counts as the row given twice."""
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        fitted = self._fit_code(X, *self._binary_problem(X, y, sample_weight))
+        self.coef_, self.intercept_ = fitted.coef, fitted.intercept
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the log-odds of ``classes_[1]``, of shape (n_rows,)."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return X @ self.coef_[0] + self.intercept_[0]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probabilities of the two classes, of shape (n_rows, 2)."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def _fit_code(
+        self,
+        X: Any,
+        y: np.ndarray,
+        code: np.ndarray,
+        sample_weight: np.ndarray | None,
+        tolerance: float = TOLERANCE,
+    ) -> LinearColumns:
+        check_positive("ridge", self.ridge)
+        X = numeric_table(X, "RidgeLogistic")
+        weights = row_weights(sample_weight, len(y))
+        trainable, constant = trainable_part(code, y, weights)
+        fitted = LinearColumns(np.zeros((code.shape[1], X.shape[1])), constant)
+        for rows, columns in shared_row_sets(code, trainable, y, weights):
+            signs = np.ascontiguousarray(code.T[columns]).take(y[rows], axis=1)
+            table = X[rows] if sparse.issparse(X) else X.take(rows, axis=0)
+            fitted.coef[columns], fitted.intercept[columns] = self._solve(
+                table, signs, weights[rows], tolerance
+            )
+        return fitted
+
+    def _solve(
+        self, X: Any, signs: np.ndarray, weights: np.ndarray, tolerance: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit one model per row of ``signs``.
+
+        The solvers always see z-scores. Without ``standardize`` the penalty is rescaled instead.
+        """
+        mean, scale = moments(X, weights)
+        features = np.flatnonzero(scale)
+        mean, scale = mean[features], scale[features]
+        penalty = np.zeros(len(features) + 1)
+        penalty[:-1] = self.ridge * (1 if self.standardize else scale.clip(1e-100, 1e100) ** -2)
+
+        if sparse.issparse(X) or len(features) > MOST_FEATURES_FOR_HESSIANS:
+            design = _centred_design(X[:, features], mean, scale)
+            solved = [
+                minimize_matrix_free(design, signs[batch], weights, penalty, tolerance / 100)
+                for batch in batches(len(signs), 4 * (len(weights) + len(penalty)))
+            ]
+        else:
+            z_scores = design_matrix(X, features, mean, scale)
+            # Single precision is safe while the penalty outweighs its rounding error.
+            rough = bool(penalty[:-1].min(initial=np.inf) > 1e-6 * weights.sum())
+            solved = [
+                minimize_dense(z_scores, signs[batch], weights, penalty, tolerance, rough)
+                for batch in batches(len(signs), max(len(penalty) ** 2, len(weights) // 4))
+            ]
+        if not all(converged for _, converged in solved):
+            warnings.warn(
+                f"RidgeLogistic(ridge={self.ridge}) did not converge. Raise ridge.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        solution = np.concatenate([part for part, _ in solved])
+        coef = np.zeros((len(signs), X.shape[1]))
+        coef[:, features] = slopes = solution[:, :-1] / scale
+        return coef, solution[:, -1] - slopes @ mean
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _centred_design(X: Any, mean: np.ndarray, scale: np.ndarray) -> CentredDesign:
+    if sparse.issparse(X):
+        return CentredDesign(X @ sparse.diags_array(1 / scale), mean / scale)
+    return CentredDesign((X - mean) / scale, np.zeros_like(mean))

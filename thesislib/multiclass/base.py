@@ -1,0 +1,119 @@
+"""What all classifiers built from a code share: a base learner, and prediction in batches."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from thesislib._batches import batches
+from thesislib._inputs import check_table, row_weights
+from thesislib._parameters import seeded_clone
+from thesislib.decoders.base import settle_ties
+from thesislib.learners import RidgeLogistic
+from thesislib.learners.base import Columns
+from thesislib.learners.columns import count_rows, take_rows
+from thesislib.multiclass.temperature import MOST_ROWS, fit_sharpness
+
+
+class BaseLearnerOwner(BaseEstimator):
+    """An estimator whose ``estimator`` argument is a binary learner, or None for a default."""
+
+    estimator: Any
+    random_state: Any
+    _default_learner: Callable[[], Any] = RidgeLogistic
+
+    def _learner(self) -> Any:
+        if self.estimator is None:
+            return type(self)._default_learner()
+        if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
+            raise TypeError(
+                f"estimator must be a binary classifier object, got {self.estimator!r}."
+            )
+        return seeded_clone(self.estimator, self.random_state)
+
+    def set_params(self, **params: Any) -> Any:
+        """Set parameters. ``estimator__ridge`` and the like also reach the default learner."""
+        nested = any(name.startswith("estimator__") for name in params)
+        if nested and params.get("estimator", self.estimator) is None:
+            params["estimator"] = type(self)._default_learner()
+        return super().set_params(**params)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        learner = type(self)._default_learner() if self.estimator is None else self.estimator
+        if isinstance(learner, BaseEstimator):
+            accepted = get_tags(learner).input_tags
+            tags.input_tags.sparse = accepted.sparse
+            tags.input_tags.allow_nan = accepted.allow_nan
+        return tags
+
+
+class CodedClassifier(ClassifierMixin, TransformerMixin, BaseLearnerOwner):
+    """Prediction from fitted ``columns_`` and a fitted ``decoder_``."""
+
+    classes_: np.ndarray
+    code_matrix_: np.ndarray
+    columns_: Columns
+    decoder_: Any
+
+    def _calibrate(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        if hasattr(self.decoder_, "predict_proba"):
+            return
+        weights = row_weights(weights, len(y))
+        rows = np.flatnonzero(weights)
+        if len(rows) > MOST_ROWS:
+            rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
+        self.sharpness_ = fit_sharpness(self._scores(words[rows]), y[rows], weights[rows])
+
+    def _scores(self, words: np.ndarray) -> np.ndarray:
+        return settle_ties(self.decoder_.decision_function(words))
+
+    def _probabilities(self, words: np.ndarray) -> np.ndarray:
+        if hasattr(self.decoder_, "predict_proba"):
+            return settle_ties(self.decoder_.predict_proba(words))
+        return softmax(self.sharpness_ * self._scores(words), axis=1)
+
+    def _from_words(self, X: Any, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        check_is_fitted(self)
+        X = check_table(self, X, reset=False)
+        parts = list(batches(count_rows(X), max(self.code_matrix_.shape)))
+        if len(parts) <= 1:
+            return convert(self.columns_.words(X))
+        return np.concatenate([convert(self.columns_.words(take_rows(X, rows))) for rows in parts])
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the code words (Definition 4), of shape (n_rows, n_columns).
+
+        Each entry is 2p - 1, for the probability p of the column's positive side.
+        """
+        return self._from_words(X, np.asarray)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the decoder's scores, of shape (n_rows, n_classes).
+
+        For two classes the shape is (n_rows,): the second class's score minus the first's.
+        """
+        scores = self._from_words(X, self._scores)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return probabilities of shape (n_rows, n_classes).
+
+        They are the decoder's own, if it has any. Else they are a softmax of the scores, with a
+        temperature learnt on the training rows.
+        """
+        return self._from_words(X, self._probabilities)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the label with the highest score, and the first class at a tie."""
+        best = self._from_words(X, lambda words: self._scores(words).argmax(axis=1))
+        return self.classes_[best]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on."""
+        check_is_fitted(self)
+        return np.array([f"column{b}" for b in range(self.code_matrix_.shape[1])], dtype=object)

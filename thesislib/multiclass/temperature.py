@@ -1,0 +1,35 @@
+"""Turning class scores into probabilities, with one learnt number."""
+
+import numpy as np
+from scipy.special import softmax
+
+MOST_ROWS = 1000
+
+
+def fit_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Return the factor s for which ``softmax(s * scores)`` best predicts ``y``.
+
+    As in Platt scaling, the targets are softened by one pseudo-row per class, so s stays finite
+    when every training row is right. It is positive, so the best class never changes.
+    """
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    spread = -np.average(gaps.mean(axis=1), weights=weights)
+    if spread <= 0:
+        return 1.0
+    gaps = gaps / spread
+    doubt = gaps.shape[1] / (weights.sum() + gaps.shape[1])
+    target = (1 - doubt) * gaps[np.arange(len(y)), y] + doubt * gaps.mean(axis=1)
+
+    # Newton's method on the derivative of the log-loss, kept inside a shrinking bracket.
+    low, high, sharpness = 1e-3, 1e4, 3.0
+    for _ in range(60):
+        probabilities = softmax(sharpness * gaps, axis=1)
+        mean = np.einsum("ij,ij->i", probabilities, gaps)
+        variance = np.einsum("ij,ij,ij->i", probabilities, gaps, gaps) - mean**2
+        slope = weights @ (mean - target)
+        low, high = (low, sharpness) if slope > 0 else (sharpness, high)
+        step = slope / max(weights @ variance, 1e-100)
+        if abs(step) < 1e-9 * sharpness:
+            break
+        sharpness = sharpness - step if low < sharpness - step < high else np.sqrt(low * high)
+    return float(sharpness / spread)
