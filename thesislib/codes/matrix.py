@@ -90,7 +90,7 @@ def check_code_matrix(matrix: ArrayLike, n_classes: int) -> np.ndarray:
 
 def two_sided(code: np.ndarray) -> np.ndarray:
     """Mark the columns that have a class on each side."""
-    return (code > 0).any(axis=0) & (code < 0).any(axis=0)
+    return (code.max(axis=0, initial=0) > 0) & (code.min(axis=0, initial=0) < 0)
 
 
 def distinct_splits(code: np.ndarray) -> np.ndarray:

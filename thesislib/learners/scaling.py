@@ -58,7 +58,7 @@ def moments(X: Any, weights: np.ndarray) -> Moments:
     if sparse.issparse(X):
         mean, deviation = _sparse_moments(X, shares)
     else:
-        mean, deviation = _dense_moments(np.require(X, float, "CW"), shares)
+        mean, deviation = _dense_moments(np.require(X, float, ["C", "W"]), shares)
     deviation[deviation <= len(weights) * _EPSILON * np.abs(mean)] = 0
     return Moments(mean, deviation)
 

@@ -1,0 +1,34 @@
+title: thesislib
+author: the thesislib developers
+copyright: "2026"
+
+execute:
+  execute_notebooks: "off"
+
+bibtex_bibfiles:
+  - chapters/references.bib
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  use_multitoc_numbering: false
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+  recursive_update: true
+  config:
+    include_patterns: ["chapters/*", "docs/*"]
+    numfig: false
+    myst_heading_anchors: 3
+    bibtex_reference_style: author_year
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    napoleon_use_ivar: true
+    html_theme_options:
+      navbar_persistent: []
+      use_download_button: true
+      show_toc_level: 1

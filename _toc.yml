@@ -1,0 +1,12 @@
+format: jb-book
+root: chapters/index
+parts:
+  - caption: Chapters
+    chapters:
+      - glob: chapters/[0-9]*
+      - file: chapters/references
+  - caption: Manual
+    chapters:
+      - file: docs/guide
+      - file: docs/commands
+      - file: docs/departures

@@ -1,0 +1,1 @@
+"""Running the chapters, rendering them, and checking them against their stored outputs."""

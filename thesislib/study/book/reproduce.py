@@ -1,0 +1,122 @@
+"""Re-running chapters, and publishing their outputs only when all has gone well."""
+
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from thesislib.datasets import downloads
+from thesislib.study import settings
+from thesislib.study.book import notebooks
+from thesislib.study.book.chapters import Chapter, check_parameter_names, find_chapters
+from thesislib.study.book.render import build_html, check_replaceable
+from thesislib.study.files import copy_files, swap_folder, workspace
+from thesislib.study.settings import UserError
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of ``thesislib reproduce``."""
+
+    chapters: Sequence[str] = ()
+    quick: bool = False
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    jobs: int | None = None
+    scheduler: str | None = None
+    offline: bool = False
+    strict: bool = False
+    update: bool = False
+
+    def environment(self) -> dict[str, str]:
+        variables = {
+            settings.JOBS: self.jobs,
+            settings.SCHEDULER: self.scheduler,
+            downloads.OFFLINE: "1" if self.offline else None,
+            # The kernel starts in another folder, where a relative path would lead elsewhere.
+            downloads.FOLDER: downloads.given_folder(),
+        }
+        return {name: str(value) for name, value in variables.items() if value is not None}
+
+
+def _without_data(chapters: Sequence[Chapter], strict: bool) -> set[str]:
+    lacking = set()
+    for chapter in chapters:
+        if reason := downloads.why_unavailable(chapter.downloads):
+            if strict:
+                raise UserError(f"{chapter.name} cannot be re-run. {reason}")
+            print(
+                f"{chapter.name}: not re-run, its stored outputs stand. {reason}", file=sys.stderr
+            )
+            lacking.add(chapter.name)
+    return lacking
+
+
+def _rerun(chapter: Chapter, parameters: dict[str, Any], quick: bool, scratch: Path) -> Any:
+    print(chapter.name, file=sys.stderr)
+    start = time.monotonic()
+    notebook = notebooks.execute(chapter.path, parameters, scratch)
+    print(f"  done in {time.monotonic() - start:.0f} s", file=sys.stderr)
+    if parameters:
+        changes = ", ".join(f"`{name} = {value!r}`" for name, value in parameters.items())
+        notebooks.add_notice(
+            notebook,
+            "Quick profile" if quick else "Changed parameters",
+            f"This page was run on the real data with {changes}, which is not the published "
+            "protocol. Its numbers come from this run. Its conclusions and captions were written "
+            "for the full protocol, which `thesislib render` shows.",
+        )
+    return notebook
+
+
+def _kept(chapter: Chapter) -> Any:
+    notebook = nbformat.read(chapter.path, as_version=4)
+    notebooks.add_notice(
+        notebook,
+        "Not re-run here",
+        "The data of this chapter were not at hand, so the page shows the stored results of the "
+        "full protocol. [The commands page](../docs/commands.md) says how to get the data.",
+    )
+    return notebook
+
+
+def reproduce(root: Path, out: Path, request: Request) -> Path:
+    """Re-run chapters into ``out``, render the book there, and return its first page."""
+    chapters = find_chapters(root, request.chapters)
+    check_parameter_names(chapters, request.parameters)
+    plan = {
+        chapter.name: chapter.parameters(request.quick, request.parameters) for chapter in chapters
+    }
+    if request.update and (request.quick or request.parameters):
+        raise UserError("--update stores the published protocol, so it takes no --quick or -p.")
+    check_replaceable(out)
+
+    with workspace(out) as scratch, notebooks.environment(request.environment()):
+        lacking = _without_data(chapters, request.strict)
+        staged = scratch / "staged"
+        # Chapters left out of this run keep an earlier run's outputs, or else the stored ones.
+        if not request.update:
+            copy_files(out / "notebooks", staged / "notebooks", "*.ipynb")
+            copy_files(out / "results", staged / "results", "[0-9]*.csv")
+        folders = {settings.OUT: str(staged), settings.CACHE: str(out / "cache")}
+        for chapter in chapters:
+            if chapter.name in lacking:
+                notebook = _kept(chapter)
+                copy_files(root / "data" / "results", staged / "results", f"{chapter.name}.csv")
+            else:
+                with notebooks.environment(folders):
+                    notebook = _rerun(chapter, plan[chapter.name], request.quick, scratch)
+            notebooks.write(notebook, staged / "notebooks" / chapter.path.name)
+            notebooks.save_figures(notebook, staged / "figures")
+
+        swap_folder(build_html(root, scratch, staged / "notebooks"), out / "html")
+        for folder in ("notebooks", "results", "folds", "figures"):
+            copy_files(staged / folder, out / folder)
+        if request.update:
+            for name in plan.keys() - lacking:
+                copy_files(staged / "notebooks", root / "chapters", f"{name}.ipynb")
+                copy_files(staged / "results", root / "data" / "results", f"{name}.csv")
+    return out / "html" / "index.html"

@@ -1,0 +1,77 @@
+"""The ``thesislib`` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from thesislib import __version__
+from thesislib.datasets._location import PROJECT_ROOT
+from thesislib.study.settings import UserError
+
+
+def _job_count(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"takes a whole number of at least 1; got {text!r}")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("thesislib", description="Re-run and render the book.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    reproduce = commands.add_parser("reproduce", help="re-run chapters, then render the book")
+    add = reproduce.add_argument
+    add("chapters", nargs="*", metavar="CHAPTER", help="a number or a name; all by default")
+    add("--quick", action="store_true", help="fewer repeats and folds, on the same data")
+    add(
+        "-p",
+        dest="parameters",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a notebook parameter; separate the items of a list by commas",
+    )
+    add("--jobs", type=_job_count, metavar="N", help="worker processes; one per core by default")
+    add("--offline", action="store_true", help="download nothing")
+    add("--strict", action="store_true", help="fail if a chapter's data are missing")
+    add("--update", action="store_true", help="also replace the stored notebooks and results")
+
+    render = commands.add_parser("render", help="render the stored results, running nothing")
+    for command in (reproduce, render):
+        command.add_argument(
+            "--out", type=Path, default="_build", metavar="DIR", help="default: %(default)s"
+        )
+    return parser
+
+
+def _run(command: str, out: Path, **options: Any) -> Path:
+    if not all(map(find_spec, ("papermill", "jupyter_book", "matplotlib"))):
+        raise UserError("This command needs the book extra. In a clone: pip install '.[book]'")
+    # Imported here, so that --help and the message above work without the extra.
+    from thesislib.study.book.render import render
+    from thesislib.study.book.reproduce import Request, reproduce
+
+    if command == "render":
+        return render(PROJECT_ROOT, out)
+    return reproduce(PROJECT_ROOT, out, Request(**options))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    options["out"] = options["out"].expanduser().resolve()
+    if "parameters" in options:
+        options["parameters"] = dict(options["parameters"])
+    try:
+        print(f"Open {_run(**options)}")
+    except UserError as error:
+        print(f"thesislib: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("thesislib: stopped. The same command resumes from the cache.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""The tables, figures and quoted numbers of each chapter, drawn from its results alone."""

@@ -1,0 +1,1 @@
+"""The experiments: one module per chapter, each returning tidy tables of numbers."""

@@ -1,0 +1,36 @@
+"""The data and folds that several chapters share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from thesislib._folds import class_balanced_folds
+from thesislib._parameters import check_count
+from thesislib.codes import BalancedCode, ExhaustiveCode
+from thesislib.datasets import load_uci
+
+Record = dict[str, Any]
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def thesis_rows(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that Table 3.1 counts: of a set with a given split, the training part."""
+    data = load_uci(name)
+    rows = slice(None) if data.is_test is None else ~data.is_test
+    return data.X[rows], data.y[rows]
+
+
+def equidistant_code(n_classes: int) -> np.ndarray:
+    """The code of section 4.4.1: exhaustive below ten classes, and balanced from there."""
+    return (ExhaustiveCode() if n_classes < 10 else BalancedCode()).matrix(n_classes)
+
+
+def shuffled_folds(y: np.ndarray, folds: int, *seed: int) -> Iterator[Split]:
+    """Stratified folds, shuffled by a generator made from the ``seed`` numbers."""
+    check_count("folds", folds, 2)
+    return class_balanced_folds(y, folds, np.random.default_rng(seed))
+
+
+def percent_correct(predicted: np.ndarray, y: np.ndarray) -> float:
+    return 100 * float(np.mean(predicted == y))
