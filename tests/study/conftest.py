@@ -27,7 +27,8 @@ def miniature(tmp_path, monkeypatch):
     (root / "chapters/index.md").write_text("# Miniature\n")
     (root / "docs/commands.md").write_text("# Commands\n")
     (root / "_toc.yml").write_text(
-        "format: jb-book\nroot: chapters/index\nchapters:\n- file: chapters/01-tiny\n- file: docs/commands\n"
+        "format: jb-book\nroot: chapters/index\n"
+        "chapters:\n- file: chapters/01-tiny\n- file: docs/commands\n"
     )
     monkeypatch.setattr(cli, "PROJECT_ROOT", root)
 
