@@ -2,8 +2,14 @@
 
 from importlib.metadata import version
 
+from thesislib.conformal import ConformalECOCClassifier, ConformalKNNClassifier
 from thesislib.learners import RidgeLogistic
 from thesislib.multiclass import ECOCClassifier
 
 __version__ = version("thesislib")
-__all__ = ["ECOCClassifier", "RidgeLogistic"]
+__all__ = [
+    "ConformalECOCClassifier",
+    "ConformalKNNClassifier",
+    "ECOCClassifier",
+    "RidgeLogistic",
+]

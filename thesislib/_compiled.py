@@ -40,3 +40,10 @@ def log1p_unit(e: float) -> float:
     low = (1 + t * (1 / 3)) + t2 * (1 / 5 + t * (1 / 7))
     high = (1 / 9 + t * (1 / 11)) + t2 * (1 / 13 + t * (1 / 15) + t2 * (1 / 17 + t * (1 / 19)))
     return 2 * s * (low + t2 * t2 * high) + (0.6931471805599453 if large else 0.0)
+
+
+@_scalar
+def error_probability(margin: float) -> float:
+    """1 / (1 + exp(margin)), to full relative precision down to exp(-700)."""
+    odds = exp_minus_abs(margin)
+    return (1.0 if margin < 0 else odds) / (1 + odds)

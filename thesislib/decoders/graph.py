@@ -4,11 +4,9 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import euclidean_distances
 
 from thesislib._batches import batches
+from thesislib._distances import euclidean, safe_unit
 from thesislib._inputs import numeric_table
 from thesislib._parameters import check_choice
 from thesislib.decoders.base import class_sums
@@ -17,15 +15,11 @@ from thesislib.decoders.weighted import WeightedDecoder
 LINKAGES = ("single", "complete", "average", "centroid")
 
 
-def _euclidean(left: Any, right: Any) -> np.ndarray:
-    return euclidean_distances(left, right) if sparse.issparse(left) else cdist(left, right)
-
-
 def _link(X: Any, ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray, linkage: str) -> float:
     others = X[theirs]
     parts = []
     for batch in batches(len(ours), len(theirs)):
-        block = _euclidean(X[ours[batch]], others)
+        block = euclidean(X[ours[batch]], others)
         if linkage == "average":
             parts.append(weights[ours[batch]] @ block @ weights[theirs])
         else:
@@ -39,8 +33,7 @@ def class_distances(
     X: Any, y: np.ndarray, weights: np.ndarray, n_classes: int, linkage: str
 ) -> np.ndarray:
     """Return the matrix Q of section 4.3.1, with NaN for a class that has no rows."""
-    # A power of two changes no digit, and keeps the squares of huge features finite.
-    unit = 2.0 ** np.frexp(abs(X).max())[1] / 2
+    unit = safe_unit(X)
     X = X / unit
     sizes = np.bincount(y, weights, n_classes)
     present = np.flatnonzero(sizes)
@@ -49,7 +42,7 @@ def class_distances(
     if linkage == "centroid":
         shares = np.divide(weights, sizes[y], out=np.zeros(len(y)), where=weights > 0)
         centroids = class_sums(X, y, shares, n_classes)[present]
-        result[np.ix_(present, present)] = _euclidean(centroids, centroids)
+        result[np.ix_(present, present)] = euclidean(centroids, centroids)
     else:
         members = {k: np.flatnonzero((y == k) & (weights > 0)) for k in present}
         for a, b in combinations(present, 2):

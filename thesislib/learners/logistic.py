@@ -105,18 +105,19 @@ class RidgeLogistic(BinaryLearner):
             )
         return fitted
 
+    def _penalty(self, scale: np.ndarray) -> np.ndarray:
+        """The penalty on each z-score's coefficient, which ``standardize=False`` rescales."""
+        unit = np.ones_like(scale) if self.standardize else scale.clip(1e-100, 1e100)
+        return self.ridge / unit**2
+
     def _solve(
         self, X: Any, signs: np.ndarray, weights: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit one model per row of ``signs``.
-
-        The solvers always see z-scores. Without ``standardize`` the penalty is rescaled instead.
-        """
+        """Fit one model per row of ``signs``. The solvers always see z-scores."""
         mean, scale = moments(X, weights)
         features = np.flatnonzero(scale)
         mean, scale = mean[features], scale[features]
-        penalty = np.zeros(len(features) + 1)
-        penalty[:-1] = self.ridge * (1 if self.standardize else scale.clip(1e-100, 1e100) ** -2)
+        penalty = np.append(self._penalty(scale), 0.0)
 
         if sparse.issparse(X) or len(features) > MOST_FEATURES_FOR_HESSIANS:
             design = _centred_design(X[:, features], mean, scale)
@@ -126,8 +127,7 @@ class RidgeLogistic(BinaryLearner):
             ]
         else:
             z_scores = design_matrix(X, features, mean, scale)
-            # Single precision is safe while the penalty outweighs its rounding error.
-            rough = bool(penalty[:-1].min(initial=np.inf) > 1e-6 * weights.sum())
+            rough = allows_single_precision(penalty, weights)
             solved = [
                 minimize_dense(z_scores, signs[batch], weights, penalty, tolerance, rough)
                 for batch in batches(len(signs), max(len(penalty) ** 2, len(weights) // 4))
@@ -147,6 +147,11 @@ class RidgeLogistic(BinaryLearner):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def allows_single_precision(penalty: np.ndarray, weights: np.ndarray) -> bool:
+    """Hessians may be rough while the penalty outweighs their rounding error."""
+    return bool(penalty[:-1].min(initial=np.inf) > 1e-6 * weights.sum())
 
 
 def _centred_design(X: Any, mean: np.ndarray, scale: np.ndarray) -> CentredDesign:

@@ -48,20 +48,45 @@ def solve_factored(factor: np.ndarray, gradient: np.ndarray, step: np.ndarray) -
 
 
 @kernel
+def _sum_of_log1p(values: np.ndarray) -> float:
+    """Take one logarithm of a product, folded in halves as (1 + a)(1 + b) - 1. Spoils ``values``."""
+    size = len(values)
+    while size > 1:
+        half, size = size // 2, size - size // 2
+        upper = values[size : size + half]
+        for i in range(half):
+            values[i] += upper[i] + values[i] * upper[i]
+    return np.log1p(values[0])
+
+
+@kernel
 def _differentiate(
-    logits: np.ndarray, signs: np.ndarray, weights: np.ndarray, curvature: np.ndarray
+    logits: np.ndarray,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    unweighted: bool,
+    curvature: np.ndarray,
+    odds: np.ndarray,
 ) -> float:
-    """Return the log-loss, and replace each logit by the derivative of the loss in it."""
+    """Return the log-loss, and replace each logit by the derivative of the loss in it.
+
+    Short loops run faster than one long chain of dependent operations. ``odds`` is scratch space.
+    """
+    for i in range(len(logits)):
+        odds[i] = exp_minus_abs(logits[i])
     loss = 0.0
     for i in range(len(logits)):
         margin = signs[i] * logits[i]
-        odds = exp_minus_abs(margin)
-        likelier = 1 / (1 + odds)
-        loss += weights[i] * (log1p_unit(odds) - (margin if margin < 0 else 0.0))
-        logits[i] = -signs[i] * weights[i] * likelier * (1.0 if margin < 0 else odds)
-        spread = odds * likelier * likelier
+        likelier = 1 / (1 + odds[i])
+        loss -= weights[i] * (margin if margin < 0 else 0.0)
+        logits[i] = -signs[i] * weights[i] * likelier * (1.0 if margin < 0 else odds[i])
+        spread = odds[i] * likelier * likelier
         # Subnormal numbers would slow the matrix product a hundredfold.
         curvature[i] = weights[i] * (spread if spread > 1e-20 else 0.0)
+    if unweighted:
+        return loss + _sum_of_log1p(odds)
+    for i in range(len(logits)):
+        loss += weights[i] * log1p_unit(odds[i])
     return loss
 
 
@@ -95,7 +120,7 @@ def _add_one_hessian(rows: np.ndarray, curvature: np.ndarray, packed: np.ndarray
 
 
 @kernel
-def _unpack_and_factorize(
+def unpack_and_factorize(
     packed: np.ndarray, scale: float, penalty: np.ndarray, factor: np.ndarray
 ) -> None:
     for i in range(len(factor)):
@@ -106,7 +131,7 @@ def _unpack_and_factorize(
 
 
 @kernel
-def _sweep(
+def sweep(
     design: np.ndarray,
     signs: np.ndarray,
     weights: np.ndarray,
@@ -124,10 +149,13 @@ def _sweep(
         stop = min(start + _BLOCK_ROWS, n_rows)
         rows = design[start:stop]
         slopes = np.dot(trials, rows.T)
-        curvature = np.empty_like(slopes)
+        curvature, odds = np.empty((n_hessians + 1, len(rows))), np.empty(len(rows))
+        own_weights = weights[start:stop]
+        unweighted = (own_weights == 1).all()
         for k, problem in enumerate(problems):
+            own_signs, own_curvature = signs[problem, start:stop], curvature[min(k, n_hessians)]
             losses[k] += _differentiate(
-                slopes[k], signs[problem, start:stop], weights[start:stop], curvature[k]
+                slopes[k], own_signs, own_weights, unweighted, own_curvature, odds
             )
         sums = np.dot(slopes, rows)
         for k in range(len(problems)):
@@ -171,7 +199,7 @@ def _start(
     gradients = np.dot(slopes, design)
     factor = np.empty((width, width))
     for b in range(n_problems):
-        _unpack_and_factorize(gram, spreads[b], penalty, factor)
+        unpack_and_factorize(gram, spreads[b], penalty, factor)
         decrements[b] = solve_factored(factor, gradients[b], steps[b])
     return coef, steps, losses, decrements
 
@@ -219,7 +247,7 @@ def minimize_dense(
         for k, b in enumerate(problems):
             for i in range(width):
                 trials[k, i] = coef[b, i] - lengths[b] * steps[b, i]
-        trial_losses, gradients, packed = _sweep(
+        trial_losses, gradients, packed = sweep(
             design, signs, weights, problems, trials, n_hessians, single_precision
         )
         for k, b in enumerate(problems):
@@ -232,7 +260,7 @@ def minimize_dense(
                 wants_hessian[b] = True
                 continue
             if wants_hessian[b]:
-                _unpack_and_factorize(packed[k], 1.0, penalty, factors[b])
+                unpack_and_factorize(packed[k], 1.0, penalty, factors[b])
             decrement = solve_factored(factors[b], gradients[k], steps[b])
             running[b] = decrement > tolerance * loss
             for i in range(width):

@@ -1,0 +1,183 @@
+"""The three ways to get p-values from a nonconformity measure: split, cross and transductive."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from math import ceil
+from typing import Any, Protocol, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
+
+from thesislib._batches import batches
+from thesislib._inputs import check_table, encode_labels
+from thesislib._parameters import check_choice, check_fraction
+from thesislib.conformal.folds import Folds, calibration_split, inner_folds
+from thesislib.conformal.pvalues import count_by_class, count_in_sorted, p_values
+from thesislib.conformal.row_draws import row_draws
+from thesislib.learners.columns import count_rows, take_rows
+
+METHODS = ("split", "cross", "transductive")
+_SECONDS_BEFORE_PROGRESS = 10
+
+
+class Scorer(Protocol):
+    """A model that was trained without the rows that it scores."""
+
+    def scores(self, X: Any) -> np.ndarray:
+        """Return each row's nonconformity under each class."""
+
+
+class Transducer(Protocol):
+    """Scores all training rows anew for every query."""
+
+    y: np.ndarray
+
+    def plan(self, n_queries: int) -> list[slice]:
+        """Split the queries into chunks of bounded memory."""
+
+    def compare(self, X: Any, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each query, yield the scores of the rows (n_classes, n_rows), and its own."""
+
+
+class Calibration:
+    """A scorer, with the sorted scores of its held-out rows."""
+
+    def __init__(
+        self, scorer: Scorer, X: Any, y: np.ndarray, n_classes: int, by_class: bool
+    ) -> None:
+        own = np.empty(len(y))
+        for rows in batches(len(y), n_classes):
+            own[rows] = np.take_along_axis(scorer.scores(take_rows(X, rows)), y[rows, None], 1)[
+                :, 0
+            ]
+        self.scorer = scorer
+        groups = [own[y == k] for k in range(n_classes)] if by_class else [own]
+        self.reference = [np.sort(group) for group in groups]
+
+    def count(self, X: Any) -> np.ndarray:
+        scores = self.scorer.scores(X)
+        if len(self.reference) == 1:
+            return count_in_sorted(self.reference[0], scores)
+        return np.stack(list(map(count_in_sorted, self.reference, scores.T)), axis=2)
+
+
+class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass supplies the measure, as ``_fit_scorer`` and ``_fit_transducer``."""
+
+    method: str
+    cv: Any
+    calibration_size: float
+    class_conditional: bool
+    smoothing: bool
+    n_jobs: int | None
+    random_state: Any
+
+    @abstractmethod
+    def _fit_scorer(self, X: Any, y: np.ndarray, n_classes: int, seed: int) -> Scorer: ...
+
+    def _fit_transducer(self, X: Any, y: np.ndarray, folds: Folds, seed: int) -> Transducer:
+        raise ValueError(f"{type(self).__name__} has no transductive method.")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the inner models, and score the rows that each has not seen.
+
+        There is no ``sample_weight``: the guarantee needs all rows to count alike.
+        """
+        check_choice("method", self.method, METHODS)
+        X = check_table(self, X, reset=True)
+        classes, y = encode_labels(X, y)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = np.random.default_rng(seed)
+        if self.method == "split":
+            folds = calibration_split(len(y), self.calibration_size, rng)
+        else:
+            folds = inner_folds(self.cv, X, y, self.method == "transductive", rng)
+        transducer, calibrations = None, []
+        if self.method == "transductive":
+            transducer = self._fit_transducer(X, y, folds, seed)
+        else:
+            calibrations = Parallel(self.n_jobs)(
+                delayed(self._calibrate)(X, y, folds, fold, seed)
+                for fold, rows in enumerate(folds.held_out)
+                if len(rows)
+            )
+        sizes = np.bincount(y[np.concatenate(folds.held_out)], minlength=len(classes))
+        self.n_calibration_ = sizes if self.class_conditional else np.full_like(sizes, sizes.sum())
+        self.classes_, self.folds_, self.seed_ = classes, folds, seed
+        self.transducer_, self.calibrations_ = transducer, calibrations
+        return self
+
+    def _calibrate(self, X: Any, y: np.ndarray, folds: Folds, fold: int, seed: int) -> Calibration:
+        train, test, n_classes = folds.training(fold), folds.held_out[fold], int(y.max()) + 1
+        scorer = self._fit_scorer(take_rows(X, train), y[train], n_classes, seed)
+        return Calibration(scorer, take_rows(X, test), y[test], n_classes, self.class_conditional)
+
+    def _count(self, X: Any, fold_draws: np.ndarray) -> np.ndarray:
+        if self.transducer_ is None:
+            return sum(calibration.count(X) for calibration in self.calibrations_)
+        eligible = np.array(True)
+        if self.class_conditional:
+            eligible = self.transducer_.y == np.arange(len(self.classes_))[:, None]
+        compared = self.transducer_.compare(X, self.folds_.of_queries(fold_draws))
+        return np.stack([count_by_class(*scores, eligible) for scores in compared], axis=1)
+
+    def predict_p(self, X: Any) -> np.ndarray:
+        """Return the p-value of every class, of shape (n_rows, n_classes).
+
+        A call that lasts over ten seconds shows a progress bar.
+        """
+        check_is_fitted(self)
+        X = check_table(self, X, reset=False)
+        n_rows = count_rows(X)
+        fold_draws, tie_shares = row_draws(X, self.seed_, 2)
+        if self.transducer_ is None:
+            chunks, n_jobs = list(batches(n_rows, 4 * len(self.classes_))), 1
+        else:
+            chunks, n_jobs = self.transducer_.plan(n_rows), self.n_jobs
+        counted = Parallel(n_jobs, return_as="generator")(
+            delayed(self._count)(take_rows(X, rows), fold_draws[rows]) for rows in chunks
+        )
+        result = np.empty((n_rows, len(self.classes_)))
+        with tqdm(desc="p-values", total=n_rows, unit="row", delay=_SECONDS_BEFORE_PROGRESS) as bar:
+            for rows, counts in zip(chunks, counted, strict=True):
+                share = tie_shares[rows, None] if self.smoothing else 1.0
+                result[rows] = p_values(counts, self.n_calibration_, share)
+                bar.update(counts.shape[1])
+        return result
+
+    def predict_set(self, X: Any, significance: float = 0.1) -> np.ndarray:
+        """Return booleans of shape (n_rows, n_classes): the labels with p above ``significance``.
+
+        A set may be empty. If there are too few rows for a p-value ever to fall that low, a
+        warning says how many are needed.
+        """
+        check_is_fitted(self)
+        check_fraction("significance", significance, closed=True)
+        short = 1 / (self.n_calibration_ + 1) > significance
+        if significance > 0 and short.any() and not self.smoothing:
+            which = (
+                f"The labels {self.classes_[short].tolist()}" if not short.all() else "All labels"
+            )
+            each = " of each class" if self.class_conditional else ""
+            warnings.warn(
+                f"{which} are in every set: significance {significance:g} needs at least "
+                f"{ceil(1 / significance - 1e-9) - 1} calibration rows{each}, and there are "
+                f"{self.n_calibration_.min()}.",
+                stacklevel=2,
+            )
+        return self.predict_p(X) > significance
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the label with the highest p-value, and the first class at a tie."""
+        best = self.predict_p(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the p-values scaled to sum to one, for tools that need that. They are not calibrated."""
+        p = self.predict_p(X)
+        return p / p.sum(axis=1, keepdims=True)

@@ -1,0 +1,38 @@
+"""From nonconformity scores to p-values (Algorithm 4, line 7).
+
+Scores are on a logarithmic scale, so that tiny ones stay apart, and may be infinite. Counts come
+as one array: the reference rows that are stranger than a query, and those that tie with it.
+"""
+
+import numpy as np
+
+# Equal scores that were reached by different fits differ by the solver's error, far below this.
+TIE = 1e-7
+
+
+def count_in_sorted(reference: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Count against one sorted set of reference scores. The result has shape (2, *scores.shape)."""
+    low = np.searchsorted(reference, scores - TIE, side="left")
+    high = np.searchsorted(reference, scores + TIE, side="right")
+    return np.array([len(reference) - high, high - low])
+
+
+def count_by_class(reference: np.ndarray, scores: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    """Count one query's score for each class against that class's row of ``reference``."""
+    stranger = (eligible & (reference > scores[:, None] + TIE)).sum(axis=1)
+    at_least = (eligible & (reference >= scores[:, None] - TIE)).sum(axis=1)
+    return np.array([stranger, at_least - stranger])
+
+
+def p_values(
+    counts: np.ndarray, n_reference: np.ndarray | int, tie_share: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Return the share of rows at least as strange as the query, which counts among them.
+
+    A ``tie_share`` drawn uniformly from [0, 1] gives smoothed p-values.
+
+    >>> p_values(count_in_sorted(np.array([1.0, 2.0, 2.0, 3.0]), np.array([2.0, 9.0])), 4)
+    array([0.8, 0.2])
+    """
+    stranger, tied = counts
+    return (stranger + tie_share * (tied + 1)) / (n_reference + 1)
