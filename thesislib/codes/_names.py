@@ -31,6 +31,11 @@ CODES: dict[str, Callable[[], Code]] = {
 }
 
 
+def settle_auto(code: Any, meaning: str) -> Any:
+    """Give "auto" the meaning that it has for one estimator."""
+    return meaning if isinstance(code, str) and code == "auto" else code
+
+
 def build_code(code: Any, X: Any, y: np.ndarray, random_state: Any = None) -> np.ndarray:
     """Return the matrix for a name, a code object or an array, given the training rows."""
     code = named_part("code", code, CODES, random_state)

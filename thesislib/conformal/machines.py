@@ -7,8 +7,7 @@ import numpy as np
 
 from thesislib._inputs import numeric_table
 from thesislib._parameters import check_choice, named_part
-from thesislib.codes import DenseCode, ExhaustiveCode, OneVsAllCode
-from thesislib.codes._names import CODES, build_code
+from thesislib.codes._names import CODES, build_code, settle_auto
 from thesislib.codes.base import FixedCode
 from thesislib.conformal.aggregators import AGGREGATES, Aggregator, make_aggregator
 from thesislib.conformal.base import ConformalClassifier
@@ -17,8 +16,6 @@ from thesislib.conformal.pooling import PooledRefits
 from thesislib.learners import RidgeLogistic, fit_columns
 from thesislib.learners.base import Columns
 from thesislib.multiclass.base import BaseLearnerOwner
-
-_MOST_CLASSES_FOR_EXHAUSTIVE = 7
 
 
 @dataclass
@@ -131,13 +128,10 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
     def _code(self, n_classes: int, seed: int) -> Any:
         check_choice("aggregate", self.aggregate, AGGREGATES)
         code = self.code
-        if isinstance(code, str) and code == "auto":
-            if self.aggregate == "vovk":
-                code = OneVsAllCode()
-            elif self.aggregate == "poisson" or self.method == "transductive":
-                code = (
-                    ExhaustiveCode() if n_classes <= _MOST_CLASSES_FOR_EXHAUSTIVE else DenseCode()
-                )
+        if self.aggregate == "vovk":
+            code = settle_auto(code, "one-vs-all")
+        elif self.aggregate == "poisson" or self.method == "transductive":
+            code = settle_auto(code, "exhaustive" if n_classes <= 7 else "dense")
         return named_part("code", code, CODES, seed)
 
     def _fit_scorer(self, X: Any, y: np.ndarray, n_classes: int, seed: int) -> _CodeScorer:

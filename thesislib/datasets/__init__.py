@@ -1,5 +1,16 @@
 """The data sets of the book."""
 
+from thesislib.datasets.downloads import DataUnavailableError
+from thesislib.datasets.images import load_office, load_wikipedia
+from thesislib.datasets.tcga import load_tcga
 from thesislib.datasets.uci import Dataset, load_uci, uci_names
 
-__all__ = ["Dataset", "load_uci", "uci_names"]
+__all__ = [
+    "DataUnavailableError",
+    "Dataset",
+    "load_office",
+    "load_tcga",
+    "load_uci",
+    "load_wikipedia",
+    "uci_names",
+]

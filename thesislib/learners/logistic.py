@@ -16,7 +16,7 @@ from thesislib._inputs import numeric_table, row_weights
 from thesislib._parameters import check_positive
 from thesislib.learners.base import BinaryLearner, Columns, shared_row_sets, trainable_part
 from thesislib.learners.newton import minimize_dense
-from thesislib.learners.newton_cg import CentredDesign, minimize_matrix_free
+from thesislib.learners.newton_cg import centred_design, minimize_matrix_free
 from thesislib.learners.scaling import design_matrix, moments
 
 MOST_FEATURES_FOR_HESSIANS = 256
@@ -120,7 +120,7 @@ class RidgeLogistic(BinaryLearner):
         penalty = np.append(self._penalty(scale), 0.0)
 
         if sparse.issparse(X) or len(features) > MOST_FEATURES_FOR_HESSIANS:
-            design = _centred_design(X[:, features], mean, scale)
+            design = centred_design(X[:, features], mean, scale)
             solved = [
                 minimize_matrix_free(design, signs[batch], weights, penalty, tolerance / 100)
                 for batch in batches(len(signs), 4 * (len(weights) + len(penalty)))
@@ -152,9 +152,3 @@ class RidgeLogistic(BinaryLearner):
 def allows_single_precision(penalty: np.ndarray, weights: np.ndarray) -> bool:
     """Hessians may be rough while the penalty outweighs their rounding error."""
     return bool(penalty[:-1].min(initial=np.inf) > 1e-6 * weights.sum())
-
-
-def _centred_design(X: Any, mean: np.ndarray, scale: np.ndarray) -> CentredDesign:
-    if sparse.issparse(X):
-        return CentredDesign(X @ sparse.diags_array(1 / scale), mean / scale)
-    return CentredDesign((X - mean) / scale, np.zeros_like(mean))

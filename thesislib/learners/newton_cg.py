@@ -7,6 +7,7 @@ product with the table.
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 MAX_ROUNDS = 200
@@ -23,8 +24,15 @@ class CentredDesign:
         return self.table @ coef[:-1] + (coef[-1] - self.mean @ coef[:-1])
 
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
-        totals = values.sum(axis=0)
+        totals = np.ones(len(values)) @ values
         return np.vstack([self.table.T @ values - np.outer(self.mean, totals), totals])
+
+
+def centred_design(X: Any, mean: np.ndarray, scale: np.ndarray) -> CentredDesign:
+    """Return the z-scores of X. A sparse table is scaled, and keeps its shift apart."""
+    if sparse.issparse(X):
+        return CentredDesign(sparse.csr_array(X) @ sparse.diags_array(1 / scale), mean / scale)
+    return CentredDesign((X - mean) / scale, np.zeros_like(mean))
 
 
 def _inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:

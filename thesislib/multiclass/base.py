@@ -10,13 +10,18 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from thesislib._batches import batches
-from thesislib._inputs import check_table, row_weights
+from thesislib._inputs import check_table
 from thesislib._parameters import seeded_clone
 from thesislib.decoders.base import settle_ties
 from thesislib.learners import RidgeLogistic
 from thesislib.learners.base import Columns
 from thesislib.learners.columns import count_rows, take_rows
-from thesislib.multiclass.temperature import MOST_ROWS, fit_sharpness
+from thesislib.multiclass.temperature import learn_sharpness
+
+
+def column_names(model: Any) -> np.ndarray:
+    check_is_fitted(model)
+    return np.array([f"column{b}" for b in range(model.code_matrix_.shape[1])], dtype=object)
 
 
 class BaseLearnerOwner(BaseEstimator):
@@ -61,13 +66,8 @@ class CodedClassifier(ClassifierMixin, TransformerMixin, BaseLearnerOwner):
     decoder_: Any
 
     def _calibrate(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
-        if hasattr(self.decoder_, "predict_proba"):
-            return
-        weights = row_weights(weights, len(y))
-        rows = np.flatnonzero(weights)
-        if len(rows) > MOST_ROWS:
-            rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
-        self.sharpness_ = fit_sharpness(self._scores(words[rows]), y[rows], weights[rows])
+        if not hasattr(self.decoder_, "predict_proba"):
+            self.sharpness_ = learn_sharpness(self._scores, words, y, weights)
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
         return settle_ties(self.decoder_.decision_function(words))
@@ -115,5 +115,4 @@ class CodedClassifier(ClassifierMixin, TransformerMixin, BaseLearnerOwner):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on."""
-        check_is_fitted(self)
-        return np.array([f"column{b}" for b in range(self.code_matrix_.shape[1])], dtype=object)
+        return column_names(self)

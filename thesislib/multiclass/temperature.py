@@ -1,9 +1,28 @@
 """Turning class scores into probabilities, with one learnt number."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy.special import softmax
 
+from thesislib._inputs import row_weights
+
 MOST_ROWS = 1000
+
+
+def learn_sharpness(
+    score: Callable[[Any], np.ndarray],
+    inputs: Any,
+    y: np.ndarray,
+    weights: np.ndarray | None = None,
+) -> float:
+    """Apply :func:`fit_sharpness` to the scores of a bounded sample of the training rows."""
+    weights = row_weights(weights, len(y))
+    rows = np.flatnonzero(weights)
+    if len(rows) > MOST_ROWS:
+        rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
+    return fit_sharpness(score(inputs[rows]), y[rows], weights[rows])
 
 
 def fit_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:

@@ -1,0 +1,89 @@
+"""What users bring to the adaptation estimators."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.model_selection import cross_validate
+
+from thesislib import BunchingClassifier, HFAClassifier, SHFRClassifier
+
+rng = np.random.default_rng(0)
+LABELS = np.array(["ant", "bee", "cat"])
+y = LABELS[np.arange(30) % 3]
+X, SOURCE = (
+    np.maximum(rng.normal(size=(30, width)) + 2 * rng.normal(size=(3, width))[np.arange(30) % 3], 0)
+    for width in (20, 40)
+)
+
+
+@pytest.fixture(params=[BunchingClassifier, HFAClassifier, SHFRClassifier])
+def make(request):
+    return request.param
+
+
+def test_as_many_source_rows_as_target_rows_under_cross_validate(make):
+    train, test = np.arange(12, 30), np.arange(12)
+    sources = [(SOURCE, y)]
+    found = cross_validate(
+        make(), X, y, cv=[(train, test)], params={"sources": sources}, return_estimator=True
+    )
+    by_hand = make().fit(X[train], y[train], sources).decision_function(X)
+    np.testing.assert_allclose(found["estimator"][0].decision_function(X), by_hand)
+
+
+def test_a_class_only_in_a_source_is_left_out(make):
+    wider = (np.vstack([SOURCE, 9 + SOURCE[:5]]), np.r_[y, ["dog"] * 5])
+    with_dogs, without = (make().fit(X, y, [source]) for source in (wider, (SOURCE, y)))
+    assert with_dogs.classes_.tolist() == LABELS.tolist()
+    np.testing.assert_allclose(with_dogs.decision_function(X), without.decision_function(X))
+
+
+@pytest.mark.parametrize("kept", [["ant", "bee"], ["bee"]])
+def test_a_class_only_in_the_target_is_still_predicted(make, kept):
+    rows = np.isin(y, kept)
+    assert make().fit(X, y, [(SOURCE[rows], y[rows])]).score(X, y) > 0.9
+
+
+def test_the_source_changes_the_scores_and_several_are_taken(make):
+    scores = [
+        make().fit(X, y, sources).decision_function(X)
+        for sources in (None, [(SOURCE, y)], [(SOURCE, y), (SOURCE[:20, :3], y[:20])])
+    ]
+    assert not np.allclose(scores[0], scores[1])
+    assert not np.allclose(scores[1], scores[2])
+
+
+def test_sparse_tables_give_the_dense_result(make):
+    dense = make().fit(X, y, [(SOURCE, y)]).decision_function(X)
+    model = make().fit(sparse.csr_array(X), y, [(sparse.csr_matrix(SOURCE), y)])
+    np.testing.assert_allclose(model.decision_function(sparse.csr_array(X)), dense, atol=1e-5)
+    np.testing.assert_allclose(model.decision_function(X), dense, atol=1e-5)
+
+
+def test_constant_and_huge_features(make):
+    odd = np.c_[X * 1e200, np.ones(30)]
+    probabilities = make().fit(odd, y, [(np.ones((30, 2)), y)]).predict_proba(odd)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("sources", "message"),
+    [
+        ((SOURCE, y), "list of pairs"),
+        ([(SOURCE, y[:7])], "30 rows but 7 labels"),
+        ([(SOURCE, np.arange(30))], "shares no class"),
+        ([(SOURCE * np.nan, y)], "Source 0 needs numeric features"),
+    ],
+)
+def test_bad_sources_are_named(make, sources, message):
+    with pytest.raises(ValueError, match=message):
+        make().fit(X, y, sources)
+
+
+def test_a_wrong_width_names_both_numbers(make):
+    model = make().fit(X, y, [(SOURCE, y)])
+    with pytest.raises(ValueError, match=r"40 features.*20"):
+        model.predict(SOURCE)
+    if make is BunchingClassifier:
+        with pytest.raises(ValueError, match="20 features, but source 0 has 40"):
+            model.transform(X, source=0)

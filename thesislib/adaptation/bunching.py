@@ -1,0 +1,204 @@
+"""Bunching.HDA (Algorithm 7): every domain is mapped into one code space."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from thesislib._inputs import numeric_table
+from thesislib._parameters import check_count, check_fraction, check_positive
+from thesislib.adaptation.base import AdaptationClassifier
+from thesislib.adaptation.descent import Descent, divergence
+from thesislib.adaptation.domains import Scaling, Table
+from thesislib.adaptation.rules import check_rule, fit_rule
+from thesislib.codes._names import build_code, settle_auto
+from thesislib.decoders.base import class_sums, settle_ties
+from thesislib.multiclass.base import column_names
+
+
+def improve_code(maps: Sequence[Descent], reference: np.ndarray, alpha: float) -> np.ndarray:
+    """IMPROVE-C (Proposition 2): blend the reference with each class's mean logits."""
+    y = np.concatenate([one.y for one in maps])
+    logits = np.concatenate([one.logits for one in maps])
+    means = class_sums(logits, y, 1 / np.bincount(y)[y], len(reference))
+    return (alpha * reference + means) / (1 + alpha)
+
+
+class BunchingClassifier(TransformerMixin, AdaptationClassifier):
+    """Map the target and any sources into a code space, and move the code words to meet them.
+
+    It minimises Eq. 6.4 by Algorithm 7, except that IMPROVE-C is given the new maps, so that the
+    objective never rises. With no sources it is plain Bunching. A source reaches the target's map
+    through the code words alone: always compare with a fit that has no source.
+
+    Parameters
+    ----------
+    code : str, code object or array, default="auto"
+        The reference code, as for :class:`ECOCClassifier`. "auto" is one-vs-all, whose columns
+        suit linear maps best.
+    alpha : float, default=1.0
+        How firmly the code words are held to the reference.
+    rule : "prototype", "nearest" or a classifier, default="prototype"
+        The nearest code word (Eq. 6.5), the nearest projected row, or any classifier trained on
+        the projected rows. The last two give their own probabilities.
+    reference : (float, float), default=(-4.0, 4.0)
+        The logits that stand for the code's two sides. A zero in the code lies halfway.
+    ridge : float or "auto", default="auto"
+        A penalty ``ridge * |T|^2`` on each map, against overfitting. "auto" is the domain's number
+        of features over 50. The thesis has none, which is ``ridge=0``.
+    standardize : bool, default=True
+        Whether each domain's features become z-scores.
+    fit_intercept : bool, default=True
+    n_rounds, n_steps : int, default=50 and 10
+        Rounds of the outer loop, and gradient steps per map in each.
+    beta : float, default=0.5
+        The factor by which backtracking shortens a step.
+    random_state : int, RandomState or None
+        Seeds the code and a classifier given as ``rule``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
+    code_words_ : ndarray of shape (n_classes, n_columns)
+        The learnt :math:`\\sigma(Cy)` of each class.
+    projections_ : list of ndarray of shape (n_rows, n_columns)
+        The training rows of the target, then of each source, in the code space.
+    objective_history_ : ndarray of shape (n_rounds + 1,)
+        Eq. 6.4 with the penalty, at the start and after each round.
+    loss_history_ : ndarray of shape (n_domains, n_rounds, n_steps + 1)
+        Each domain's loss at the start of a round, and after each step.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> petals, sepals = X[:, 2:], X[:, :2]
+    >>> model = BunchingClassifier().fit(petals[::10], y[::10], sources=[(sepals, y)])
+    >>> model.predict([[1.4, 0.2]]).tolist(), model.transform(sepals, source=0).shape
+    ([0], (150, 3))
+    """
+
+    def __init__(
+        self,
+        *,
+        code: Any = "auto",
+        alpha: float = 1.0,
+        rule: Any = "prototype",
+        reference: tuple[float, float] = (-4.0, 4.0),
+        ridge: Any = "auto",
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        n_rounds: int = 50,
+        n_steps: int = 10,
+        beta: float = 0.5,
+        random_state: Any = None,
+    ) -> None:
+        self.code = code
+        self.alpha = alpha
+        self.rule = rule
+        self.reference = reference
+        self.ridge = ridge
+        self.standardize = standardize
+        self.fit_intercept = fit_intercept
+        self.n_rounds = n_rounds
+        self.n_steps = n_steps
+        self.beta = beta
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        check_positive("alpha", self.alpha)
+        if self.ridge != "auto":
+            check_positive("ridge", self.ridge, allow_zero=True)
+        check_count("n_rounds", self.n_rounds)
+        check_count("n_steps", self.n_steps)
+        check_fraction("beta", self.beta)
+        check_rule(self.rule)
+        sides = np.ravel(self.reference)
+        numeric = sides.shape == (2,) and sides.dtype.kind in "iuf"
+        if not numeric or not -100 <= sides[0] < sides[1] <= 100:
+            raise ValueError(
+                f"reference must be two rising logits within ±100, got {self.reference!r}."
+            )
+
+    def _ridge(self, X: Any) -> float:
+        return X.shape[1] / 50 if self.ridge == "auto" else self.ridge
+
+    def _fit(self, domains: list[Table], n_classes: int) -> None:
+        self._check_parameters()
+        matrix = build_code(settle_auto(self.code, "one-vs-all"), *domains[0], self.random_state)
+        scalings = [Scaling.learn(X, self.standardize) for X, _ in domains]
+        maps = [
+            Descent(
+                scaling.apply(X),
+                y,
+                matrix.shape[1],
+                fit_intercept=self.fit_intercept,
+                ridge=self._ridge(X),
+                beta=self.beta,
+            )
+            for scaling, (X, y) in zip(scalings, domains, strict=True)
+        ]
+        code = reference = np.interp(matrix, (-1, 1), self.reference)
+        self._labels = np.concatenate([y for _, y in domains])
+
+        def objective() -> float:
+            drift = divergence(code, reference)[self._labels].sum()
+            return sum(one.loss(code) for one in maps) + self.alpha * drift
+
+        objectives, losses = [objective()], []
+        for _ in range(self.n_rounds):
+            losses.append([one.improve(code, self.n_steps) for one in maps])
+            code = improve_code(maps, reference, self.alpha)
+            objectives.append(objective())
+
+        self.code_matrix_, self.code_words_, self._code_logits = matrix, expit(code), code
+        self.objective_history_, self.loss_history_ = (
+            np.array(objectives),
+            np.swapaxes(losses, 0, 1),
+        )
+        self._maps = list(zip(scalings, (one.coefficients() for one in maps), strict=True))
+        self._row_logits = [one.logits for one in maps]
+        self._rule = self._fit_rule(self.rule)
+
+    @property
+    def projections_(self) -> list[np.ndarray]:
+        return [expit(logits) for logits in self._row_logits]
+
+    def _fit_rule(self, rule: Any) -> Any:
+        logits = np.concatenate(self._row_logits)
+        return fit_rule(rule, self._code_logits, logits, self._labels, self.random_state)
+
+    def _logits(self, X: Any, domain: int = 0) -> np.ndarray:
+        scaling, coefficients = self._maps[domain]
+        return scaling.apply(X).times(coefficients)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        return self._rule.scores(self._logits(X))
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        if self._rule.gives_probabilities:
+            return settle_ties(self._scores(X))
+        return super()._probabilities(X)
+
+    def transform(self, X: Any, source: int | None = None) -> np.ndarray:
+        """Project target rows, or rows of the source with that number, into the code space.
+
+        Returns :math:`\\sigma(Tx)`, of shape (n_rows, n_columns).
+        """
+        if source is None:
+            return expit(self._in_batches(X, self._logits))
+        check_is_fitted(self)
+        if source not in range(len(self._maps) - 1):
+            raise ValueError(f"There is no source {source!r}; the fit had {len(self._maps) - 1}.")
+        X, width = numeric_table(X, f"Source {source}"), len(self._maps[source + 1][1]) - 1
+        if X.shape[1] != width:
+            raise ValueError(f"X has {X.shape[1]} features, but source {source} has {width}.")
+        return expit(self._logits(X, source + 1))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on."""
+        return column_names(self)
