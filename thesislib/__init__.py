@@ -4,8 +4,8 @@ from importlib.metadata import version
 
 from thesislib.adaptation import BunchingClassifier, HFAClassifier, SHFRClassifier
 from thesislib.conformal import ConformalECOCClassifier, ConformalKNNClassifier
-from thesislib.learners import RidgeLogistic
-from thesislib.multiclass import ECOCClassifier
+from thesislib.learners import RidgeLogistic, StumpAdaBoost
+from thesislib.multiclass import ECOCClassifier, ECOCOneClassifier, WOLCClassifier
 
 __version__ = version("thesislib")
 __all__ = [
@@ -13,7 +13,10 @@ __all__ = [
     "ConformalECOCClassifier",
     "ConformalKNNClassifier",
     "ECOCClassifier",
+    "ECOCOneClassifier",
     "HFAClassifier",
     "RidgeLogistic",
     "SHFRClassifier",
+    "StumpAdaBoost",
+    "WOLCClassifier",
 ]

@@ -8,6 +8,7 @@ from thesislib.codes.fixed import (
     OneVsAllCode,
     OneVsOneCode,
 )
+from thesislib.codes.learnt import DiscriminantCode, SpectralCode
 from thesislib.codes.matrix import separation, validity
 from thesislib.codes.random import DenseCode, RandomCode, SparseCode
 
@@ -15,12 +16,14 @@ __all__ = [
     "BalancedCode",
     "Code",
     "DenseCode",
+    "DiscriminantCode",
     "ExhaustiveCode",
     "MinimalCode",
     "OneVsAllCode",
     "OneVsOneCode",
     "RandomCode",
     "SparseCode",
+    "SpectralCode",
     "separation",
     "validity",
 ]

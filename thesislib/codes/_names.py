@@ -15,6 +15,7 @@ from thesislib.codes.fixed import (
     OneVsAllCode,
     OneVsOneCode,
 )
+from thesislib.codes.learnt import DiscriminantCode, SpectralCode
 from thesislib.codes.matrix import check_code_matrix
 from thesislib.codes.random import DenseCode, RandomCode, SparseCode
 
@@ -28,6 +29,8 @@ CODES: dict[str, Callable[[], Code]] = {
     "random": RandomCode,
     "dense": DenseCode,
     "sparse": SparseCode,
+    "discriminant": DiscriminantCode,
+    "spectral": SpectralCode,
 }
 
 

@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import reduce
 from math import ceil
 from typing import Any, Protocol, Self
 
@@ -52,9 +53,8 @@ class Calibration:
     ) -> None:
         own = np.empty(len(y))
         for rows in batches(len(y), n_classes):
-            own[rows] = np.take_along_axis(scorer.scores(take_rows(X, rows)), y[rows, None], 1)[
-                :, 0
-            ]
+            scores = scorer.scores(take_rows(X, rows))
+            own[rows] = scores[np.arange(len(scores)), y[rows]]
         self.scorer = scorer
         groups = [own[y == k] for k in range(n_classes)] if by_class else [own]
         self.reference = [np.sort(group) for group in groups]
@@ -119,7 +119,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _count(self, X: Any, fold_draws: np.ndarray) -> np.ndarray:
         if self.transducer_ is None:
-            return sum(calibration.count(X) for calibration in self.calibrations_)
+            return reduce(np.add, (calibration.count(X) for calibration in self.calibrations_))
         eligible = np.array(True)
         if self.class_conditional:
             eligible = self.transducer_.y == np.arange(len(self.classes_))[:, None]
@@ -136,9 +136,10 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         n_rows = count_rows(X)
         fold_draws, tie_shares = row_draws(X, self.seed_, 2)
         if self.transducer_ is None:
-            chunks, n_jobs = list(batches(n_rows, 4 * len(self.classes_))), 1
+            chunks = list(batches(n_rows, 4 * len(self.classes_)))
         else:
-            chunks, n_jobs = self.transducer_.plan(n_rows), self.n_jobs
+            chunks = self.transducer_.plan(n_rows)
+        n_jobs = 1 if self.transducer_ is None else self.n_jobs
         counted = Parallel(n_jobs, return_as="generator")(
             delayed(self._count)(take_rows(X, rows), fold_draws[rows]) for rows in chunks
         )

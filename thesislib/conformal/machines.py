@@ -15,7 +15,7 @@ from thesislib.conformal.folds import Folds
 from thesislib.conformal.pooling import PooledRefits
 from thesislib.learners import RidgeLogistic, fit_columns
 from thesislib.learners.base import Columns
-from thesislib.multiclass.base import BaseLearnerOwner
+from thesislib.learners.owner import BaseLearnerOwner
 
 
 @dataclass

@@ -68,7 +68,8 @@ def load_tcga(domain: str, *, all_arrays: bool = False) -> Dataset:
     table = _proteins(files) if domain == "protein" else _genes(files, all_arrays)
     table = table[table.index.isin(labels.index)]
     return Dataset(
-        X=np.array(table, dtype=float, order="C"),
+        # R's missing value is a signalling NaN, which would make NumPy warn.
+        X=np.ascontiguousarray(np.where(table.isna(), np.nan, table), dtype=float),
         y=labels[table.index].to_numpy(np.intp),
         class_names=SUBTYPES,
         feature_names=tuple(map(str, table.columns)),

@@ -5,6 +5,7 @@ from thesislib.decoders.distance import HammingDecoder, LossDecoder
 from thesislib.decoders.fractional import FractionalDecoder
 from thesislib.decoders.graph import GraphDecoder
 from thesislib.decoders.instance import InstanceDecoder
+from thesislib.decoders.optimized import OptimizedDecoder
 from thesislib.decoders.weighted import PerformanceDecoder, SeparabilityDecoder, WeightedDecoder
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "HammingDecoder",
     "InstanceDecoder",
     "LossDecoder",
+    "OptimizedDecoder",
     "PerformanceDecoder",
     "SeparabilityDecoder",
     "WeightedDecoder",

@@ -10,6 +10,7 @@ from thesislib.decoders.distance import HammingDecoder, LossDecoder
 from thesislib.decoders.fractional import FractionalDecoder
 from thesislib.decoders.graph import LINKAGES, GraphDecoder
 from thesislib.decoders.instance import InstanceDecoder
+from thesislib.decoders.optimized import OptimizedDecoder
 from thesislib.decoders.weighted import PerformanceDecoder, SeparabilityDecoder
 
 DECODERS: dict[str, Callable[[], Decoder]] = {
@@ -20,6 +21,7 @@ DECODERS: dict[str, Callable[[], Decoder]] = {
     "performance": PerformanceDecoder,
     "separability": SeparabilityDecoder,
     "fractional": FractionalDecoder,
+    "optimized": OptimizedDecoder,
     **{f"graph-{linkage}": partial(GraphDecoder, linkage) for linkage in LINKAGES},
 }
 

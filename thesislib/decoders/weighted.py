@@ -82,3 +82,14 @@ class SeparabilityDecoder(WeightedDecoder):
         both_right = hits * (hits.sum(axis=0) - hits)
         both_wrong = misses * (misses.sum(axis=0) - misses)
         return np.maximum(both_right - both_wrong, 0)
+
+
+class FixedWeightDecoder(WeightedDecoder):
+    """Decode with weights that were found elsewhere."""
+
+    def __init__(self, weights: np.ndarray, loss: str = "square") -> None:
+        super().__init__(loss)
+        self.weights = weights
+
+    def _merit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
+        return self.weights

@@ -1,6 +1,8 @@
 """Binary learners, and fitting one to every column of a code."""
 
+from thesislib.learners.clustered import ClusteredLayer
 from thesislib.learners.columns import fit_columns
 from thesislib.learners.logistic import RidgeLogistic
+from thesislib.learners.stumps import StumpAdaBoost
 
-__all__ = ["RidgeLogistic", "fit_columns"]
+__all__ = ["ClusteredLayer", "RidgeLogistic", "StumpAdaBoost", "fit_columns"]

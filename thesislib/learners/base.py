@@ -1,7 +1,7 @@
 """What the built-in binary learners share, and what a fitted code offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,19 @@ class Columns(ABC):
     def words(self, X: Any) -> np.ndarray:
         """Return the code words 2p - 1 (Definition 4), of shape (n_rows, n_columns)."""
         return np.tanh(self.log_odds(X) / 2)
+
+
+class JoinedColumns(Columns):
+    """The columns of several fits, side by side."""
+
+    def __init__(self, parts: Sequence[Columns]) -> None:
+        self.parts = parts
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        return np.hstack([part.log_odds(X) for part in self.parts])
+
+    def words(self, X: Any) -> np.ndarray:
+        return np.hstack([part.words(X) for part in self.parts])
 
 
 class BinaryLearner(ClassifierMixin, BaseEstimator):

@@ -1,5 +1,7 @@
 """Multiclass classifiers made of binary ones."""
 
 from thesislib.multiclass.ecoc import ECOCClassifier
+from thesislib.multiclass.ecoc_one import ECOCOneClassifier
+from thesislib.multiclass.wolc import WOLCClassifier
 
-__all__ = ["ECOCClassifier"]
+__all__ = ["ECOCClassifier", "ECOCOneClassifier", "WOLCClassifier"]

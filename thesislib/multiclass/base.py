@@ -5,56 +5,21 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import Tags, get_tags
+from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from thesislib._batches import batches
 from thesislib._inputs import check_table
-from thesislib._parameters import seeded_clone
 from thesislib.decoders.base import settle_ties
-from thesislib.learners import RidgeLogistic
 from thesislib.learners.base import Columns
 from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.multiclass.temperature import learn_sharpness
 
 
 def column_names(model: Any) -> np.ndarray:
     check_is_fitted(model)
     return np.array([f"column{b}" for b in range(model.code_matrix_.shape[1])], dtype=object)
-
-
-class BaseLearnerOwner(BaseEstimator):
-    """An estimator whose ``estimator`` argument is a binary learner, or None for a default."""
-
-    estimator: Any
-    random_state: Any
-    _default_learner: Callable[[], Any] = RidgeLogistic
-
-    def _learner(self) -> Any:
-        if self.estimator is None:
-            return type(self)._default_learner()
-        if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
-            raise TypeError(
-                f"estimator must be a binary classifier object, got {self.estimator!r}."
-            )
-        return seeded_clone(self.estimator, self.random_state)
-
-    def set_params(self, **params: Any) -> Any:
-        """Set parameters. ``estimator__ridge`` and the like also reach the default learner."""
-        nested = any(name.startswith("estimator__") for name in params)
-        if nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = type(self)._default_learner()
-        return super().set_params(**params)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        learner = type(self)._default_learner() if self.estimator is None else self.estimator
-        if isinstance(learner, BaseEstimator):
-            accepted = get_tags(learner).input_tags
-            tags.input_tags.sparse = accepted.sparse
-            tags.input_tags.allow_nan = accepted.allow_nan
-        return tags
 
 
 class CodedClassifier(ClassifierMixin, TransformerMixin, BaseLearnerOwner):
@@ -65,8 +30,22 @@ class CodedClassifier(ClassifierMixin, TransformerMixin, BaseLearnerOwner):
     columns_: Columns
     decoder_: Any
 
-    def _calibrate(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
-        if not hasattr(self.decoder_, "predict_proba"):
+    def _adopt(
+        self,
+        classes: np.ndarray,
+        code: np.ndarray,
+        columns: Columns,
+        decoder: Any,
+        X: Any,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+    ) -> None:
+        """Fit the decoder and the temperature to the training words, and keep the model."""
+        words = columns.words(X)
+        decoder.fit(words, y, code, X=X, sample_weight=weights)
+        self.classes_, self.code_matrix_ = classes, code
+        self.columns_, self.decoder_ = columns, decoder
+        if not hasattr(decoder, "predict_proba"):
             self.sharpness_ = learn_sharpness(self._scores, words, y, weights)
 
     def _scores(self, words: np.ndarray) -> np.ndarray:

@@ -73,11 +73,7 @@ class ECOCClassifier(CodedClassifier):
         learner, decoder = self._learner(), make_decoder(self.decoder, self.random_state)
         code = build_code(self.code, X, y, self.random_state)
         columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
-        words = columns.words(X)
-        decoder.fit(words, y, code, X=X, sample_weight=weights)
-        self.classes_, self.code_matrix_ = classes, code
-        self.columns_, self.decoder_ = columns, decoder
-        self._calibrate(words, y, weights)
+        self._adopt(classes, code, columns, decoder, X, y, weights)
         return self
 
     def set_params(self, **params: Any) -> Self:

@@ -12,8 +12,8 @@ from typing import Any
 
 import joblib
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
+from thesislib._threads import one_thread
 from thesislib.study import progress
 from thesislib.study.files import write_whole
 from thesislib.study.settings import CACHE, JOBS, path_setting
@@ -34,14 +34,9 @@ def code_fingerprint() -> str:
     return digest.hexdigest()
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _run_numbered(number: int, task: Callable[[], Any]) -> tuple[int, Any]:
     # One thread everywhere: no oversubscription, and the same sums whatever the number of jobs.
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         return number, task()
 
 

@@ -1,0 +1,115 @@
+"""Discrete AdaBoost on decision stumps, for one binary problem or for all columns of a code."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from thesislib._batches import batches
+from thesislib._inputs import numeric_table, row_weights
+from thesislib._parameters import check_choice, check_count
+from thesislib.learners.base import BinaryLearner, Columns, trainable_part
+from thesislib.learners.boosting import boost, presort, weighted_votes
+
+
+@dataclass
+class StumpColumns(Columns):
+    """One row of stumps per column. A row's votes add up to 1 in absolute value, or to 0."""
+
+    features: np.ndarray
+    thresholds: np.ndarray
+    votes: np.ndarray
+    signs_only: bool
+
+    def words(self, X: Any) -> np.ndarray:
+        X = numeric_table(X, "StumpAdaBoost")
+        used, places = np.unique(self.features, return_inverse=True)
+        margins = np.empty((X.shape[0], len(self.votes)))
+        for rows in batches(len(margins), 32 * len(used)):
+            part = X[rows][:, used].T
+            part = np.ascontiguousarray(part.toarray() if sparse.issparse(part) else part)
+            margins[rows] = weighted_votes(part, places, self.thresholds, self.votes).T
+        # Rounding makes a unanimous vote exactly 1, and an even one exactly 0.
+        margins = margins.round(12)
+        return np.sign(margins) if self.signs_only else margins
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return 2 * np.arctanh(self.words(X))
+
+
+class StumpAdaBoost(BinaryLearner):
+    """Discrete AdaBoost, where each round adds the stump with the least weighted error.
+
+    Inside an ensemble, all columns of the code share one sort of the features.
+
+    Parameters
+    ----------
+    n_rounds : int, default=40
+    output : {"margin", "sign"}, default="margin"
+        The weighted vote of the stumps, scaled to [-1, 1], or only its sign.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+
+    Examples
+    --------
+    >>> model = StumpAdaBoost().fit([[0], [1], [2], [3]], ["out", "in", "in", "out"])
+    >>> model.predict([[-5], [1.5], [9]]).tolist()
+    ['out', 'in', 'out']
+    """
+
+    def __init__(self, n_rounds: int = 40, *, output: str = "margin") -> None:
+        self.n_rounds = n_rounds
+        self.output = output
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to dense or sparse X. A weight of 2 counts as the row given twice."""
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        self.stumps_ = self._fit_code(X, *self._binary_problem(X, y, sample_weight))
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the output in [-1, 1] for ``classes_[1]``, of shape (n_rows,)."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return self.stumps_.words(X)[:, 0]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each class's share of the vote, of shape (n_rows, 2). It is not calibrated."""
+        return (1 + np.outer(self.decision_function(X), [-1, 1])) / 2
+
+    def _fit_code(
+        self, X: Any, y: np.ndarray, code: np.ndarray, sample_weight: np.ndarray | None
+    ) -> StumpColumns:
+        check_count("n_rounds", self.n_rounds)
+        check_choice("output", self.output, ("margin", "sign"))
+        bins, weights = (
+            presort(numeric_table(X, "StumpAdaBoost")),
+            row_weights(sample_weight, len(y)),
+        )
+        shape = (code.shape[1], self.n_rounds)
+        features, thresholds, votes = (
+            np.zeros(shape, np.int64),
+            np.full(shape, -np.inf),
+            np.zeros(shape),
+        )
+        trainable, constant = trainable_part(code, y, weights)
+        votes[:, 0] = np.sign(constant)
+        for b in trainable:
+            signs = code[:, b].take(y)
+            rows = np.flatnonzero((signs != 0) & (weights > 0))
+            boost(
+                bins, rows, 1.0 * signs[rows], weights[rows], features[b], thresholds[b], votes[b]
+            )
+        votes /= np.maximum(np.abs(votes).sum(axis=1, keepdims=True), 1e-300)
+        return StumpColumns(features, thresholds, votes, self.output == "sign")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

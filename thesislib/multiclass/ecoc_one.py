@@ -1,0 +1,125 @@
+"""ECOC-ONE (Pujol, Escalera and Radeva, 2008)."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from thesislib._inputs import check_row_weights, check_table, encode_labels, row_weights
+from thesislib._parameters import check_count, check_fraction
+from thesislib.codes._names import build_code
+from thesislib.decoders.base import class_sums, positive_bits
+from thesislib.decoders.weighted import FixedWeightDecoder
+from thesislib.learners import StumpAdaBoost, fit_columns
+from thesislib.learners.base import Columns
+from thesislib.learners.columns import take_rows
+from thesislib.multiclass.base import CodedClassifier
+from thesislib.multiclass.growth import Stopping, Verdict, grow
+
+_LEAST_ERROR = 1e-3
+
+
+def _held_out(y: np.ndarray, share: float, rng: np.random.RandomState) -> np.ndarray:
+    """Mark that share of each class, rounded down, so that every class keeps a training row."""
+    marked = np.zeros(len(y), dtype=bool)
+    for k in np.unique(y):
+        rows = rng.permutation(np.flatnonzero(y == k))
+        marked[rows[: int(share * len(rows))]] = True
+    return marked
+
+
+def column_weights(
+    code: np.ndarray, words: np.ndarray, y: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Weight each column by ½ ln((1 - e) / e), for its error e on the rows that it involves."""
+    involved = code[y] != 0
+    wrong = involved & (positive_bits(words) != (code[y] > 0))
+    errors = np.clip(shares @ wrong / np.maximum(shares @ involved, 1e-300), _LEAST_ERROR, 0.5)
+    return np.log((1 - errors) / errors) / 2
+
+
+class ECOCOneClassifier(CodedClassifier):
+    """Grow a code by one column at a time, for the two classes that are confused most.
+
+    Errors and confusions count the training part and a validation part equally. Growth ends when
+    the error rises or is small. A pair that comes up again repeats its column, which doubles its
+    weight. The chosen columns are then trained on all rows, and decoded by weighted square loss.
+    We rebuilt the method without its paper.
+
+    Parameters
+    ----------
+    estimator : binary classifier, optional
+        ``StumpAdaBoost()`` by default.
+    code : str, code object or array, default="one-vs-all"
+        The starting code.
+    max_rounds : int, default=5
+    validation_size : float, default=0.15
+    tol : float, default=0.01
+        The error that counts as small.
+    n_jobs : int, optional
+        Columns trained at once, for a learner other than the built-in ones.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
+    error_history_ : ndarray
+        The blended error at the start and after every round, a failed last one included.
+    """
+
+    _default_learner = StumpAdaBoost
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        code: Any = "one-vs-all",
+        max_rounds: int = 5,
+        validation_size: float = 0.15,
+        tol: float = 0.01,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.code = code
+        self.max_rounds = max_rounds
+        self.validation_size = validation_size
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the code and train it. ``sample_weight`` reaches the learners and the errors."""
+        check_count("max_rounds", self.max_rounds, 0)
+        check_fraction("validation_size", self.validation_size)
+        check_fraction("tol", self.tol, closed=True)
+        X = check_table(self, X, reset=True)
+        classes, y = encode_labels(X, y)
+        given, learner = check_row_weights(sample_weight, len(y)), self._learner()
+        held_out = _held_out(y, self.validation_size, check_random_state(self.random_state))
+        weights = row_weights(given, len(y))
+        shares = weights / np.maximum(np.bincount(held_out, weights), 1e-300)[held_out * 1]
+        shares /= shares.sum()
+        rows = np.flatnonzero(~held_out)
+        part, part_weights = take_rows(X, rows), None if given is None else given[rows]
+
+        def train(code: np.ndarray, stubborn: bool) -> tuple[Columns, np.ndarray]:
+            columns = fit_columns(
+                learner, part, y[rows], code, sample_weight=part_weights, n_jobs=self.n_jobs
+            )
+            return columns, columns.words(X)
+
+        def judge(code: np.ndarray, words: np.ndarray, previous: Verdict | None) -> Verdict:
+            decoder = FixedWeightDecoder(column_weights(code, words, y, shares)).fit(words, y, code)
+            predicted = decoder.predict(words)
+            confusion = class_sums(predicted[:, None] == np.arange(len(code)), y, shares, len(code))
+            return Verdict(decoder.weights_, float(shares @ (predicted != y)), confusion)
+
+        start = build_code(self.code, part, y[rows], self.random_state)
+        stages, kept = grow(start, train, judge, Stopping(0, 1, self.max_rounds, self.tol))
+        code, _, verdict = stages[kept]
+        columns = fit_columns(learner, X, y, code, sample_weight=given, n_jobs=self.n_jobs)
+        self._adopt(classes, code, columns, FixedWeightDecoder(verdict.weights), X, y, given)
+        self.error_history_ = np.array([stage.verdict.risk for stage in stages])
+        return self

@@ -1,0 +1,155 @@
+"""WOLC-ECOC and LC-ECOC (Algorithm 1 of Zhang and Wu)."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from thesislib._inputs import check_row_weights, check_table, encode_labels, row_weights
+from thesislib._parameters import check_count, check_fraction
+from thesislib.codes._names import build_code
+from thesislib.decoders import OptimizedDecoder, PerformanceDecoder
+from thesislib.decoders.base import class_sums, settle_ties
+from thesislib.decoders.distance import distances
+from thesislib.decoders.optimized import warn_of_collapse
+from thesislib.decoders.weighted import FixedWeightDecoder
+from thesislib.learners import ClusteredLayer, StumpAdaBoost, fit_columns
+from thesislib.learners.base import Columns
+from thesislib.learners.clustered import clustering_features
+from thesislib.multiclass.base import CodedClassifier
+from thesislib.multiclass.growth import Stopping, Verdict, grow
+
+
+class WOLCClassifier(CodedClassifier):
+    """Grow a code where it is weakest, with optimal decoding weights after every step.
+
+    Each round adds a column for the two classes with the largest hinge loss between them. If that
+    pair has a column already, the new one is a :class:`~thesislib.learners.ClusteredLayer`. The old
+    weights stay feasible, so the risk never rises. The model is the last round that succeeded.
+
+    Parameters
+    ----------
+    estimator : binary classifier, optional
+        ``StumpAdaBoost()`` by default.
+    code : str, code object or array, default="one-vs-all"
+        The starting code.
+    margin, C : float, default=0.1 and None
+        As for :class:`~thesislib.decoders.OptimizedDecoder`. Give C for Eq. 3 as published.
+    optimize_weights : bool, default=True
+        False gives LC-ECOC, which decodes with loss weights. Its risk has the fixed margin.
+    clustering : bool, default=True
+        Whether a repeated pair gets a layer. That needs numeric features with no gaps; of a data
+        frame it uses the numeric columns.
+    min_drop : float, default=0.01
+        The share by which a round must cut the risk to succeed.
+    patience : int, default=3
+        The paper's Z: failed rounds in a row that end the growth.
+    max_rounds : int, default=50
+    n_jobs : int, optional
+        Columns of the starting code that are trained at once, for a learner other than ours.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    code_matrix_, weights_ : ndarray of shape (n_classes, n_columns)
+    risk_history_ : ndarray
+        The risk at the start and after every round, the failed last ones included.
+
+    Examples
+    --------
+    >>> from thesislib.datasets import load_uci
+    >>> data = load_uci("vehicle")
+    >>> model = WOLCClassifier(random_state=0).fit(data.X, data.y)
+    >>> bool(model.code_matrix_.shape[1] > 4 and model.risk_history_[-1] < model.risk_history_[0])
+    True
+    """
+
+    _default_learner = StumpAdaBoost
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        code: Any = "one-vs-all",
+        margin: float = 0.1,
+        C: float | None = None,
+        optimize_weights: bool = True,
+        clustering: bool = True,
+        min_drop: float = 0.01,
+        patience: int = 3,
+        max_rounds: int = 50,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.code = code
+        self.margin = margin
+        self.C = C
+        self.optimize_weights = optimize_weights
+        self.clustering = clustering
+        self.min_drop = min_drop
+        self.patience = patience
+        self.max_rounds = max_rounds
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train the starting code and grow it. ``sample_weight`` reaches the learners and the risk."""
+        check_fraction("min_drop", self.min_drop, closed=True)
+        check_count("patience", self.patience)
+        check_count("max_rounds", self.max_rounds, 0)
+        X = check_table(self, X, reset=True)
+        classes, y = encode_labels(X, y)
+        given = check_row_weights(sample_weight, len(y))
+        if self.clustering:
+            clustering_features(X)
+        learner, rng = self._learner(), check_random_state(self.random_state)
+        weights, C = row_weights(given, len(y)), self.C if self.optimize_weights else None
+        margins = []
+
+        def train(code: np.ndarray, stubborn: bool) -> tuple[Columns, np.ndarray]:
+            layer = ClusteredLayer(learner, random_state=rng.randint(2**31 - 1))
+            chosen = layer if stubborn and self.clustering else learner
+            columns = fit_columns(chosen, X, y, code, sample_weight=given, n_jobs=self.n_jobs)
+            return columns, columns.words(X)
+
+        def judge(code: np.ndarray, words: np.ndarray, previous: Verdict | None) -> Verdict:
+            program = OptimizedDecoder(self.margin, C=C)._program(words, y, weights, code)
+            if self.optimize_weights:
+                start = None if previous is None else np.pad(previous.weights, ((0, 0), (0, 1)))
+                found, margin = program.solve(start)
+            else:
+                found = PerformanceDecoder().fit(words, y, code, sample_weight=weights).weights_
+                margin = self.margin
+            margins.append(margin)
+            confusion = class_sums(program.hinges(found, margin), y, np.ones(len(y)), len(code))
+            return Verdict(found, program.risk(found, margin), confusion)
+
+        stopping = Stopping(self.min_drop, self.patience, self.max_rounds, -np.inf if C else 1e-9)
+        self._stages, kept = grow(
+            build_code(self.code, X, y, self.random_state), train, judge, stopping
+        )
+        warn_of_collapse(margins[kept], C)
+        code, columns, verdict = self._stages[kept]
+        self._adopt(
+            classes, code, columns, FixedWeightDecoder(verdict.weights, "linear"), X, y, given
+        )
+        self.weights_ = verdict.weights
+        self.risk_history_ = np.array([stage.verdict.risk for stage in self._stages])
+        return self
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield the labels that each stage of ``risk_history_`` predicts."""
+        check_is_fitted(self)
+        words = self._stages[-1].columns.words(check_table(self, X, reset=False))
+        for code, _, verdict in self._stages:
+            apart = distances(words[:, : code.shape[1]], code, "linear", verdict.weights)
+            yield self.classes_[settle_ties(-apart).argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan &= not self.clustering
+        return tags
