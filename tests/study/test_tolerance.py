@@ -85,15 +85,19 @@ def moved(output, pattern, shift):
 
 @pytest.mark.parametrize(
     ("chapter", "caption", "row", "drift", "fault"),
-    [("03", "Table 3.2. ", "Pendigits", 0.1, 2), ("04", "Table 4.1. ", "Optdigits", 0.1, 2)],
+    [
+        ("03", "Table 3.2. ", "Pendigits", 0.1, 2),
+        ("04", "Table 4.1. ", "Optdigits", 0.1, 2),
+        ("05", "Table 5.2. ", "Zoo", 0.01, 0.05),
+    ],
 )
 def test_the_tolerances_of_the_real_tables(chapter, caption, row, drift, fault):
     (table,) = (
         out for out in stored_outputs(chapter) if f"<strong>{caption}" in str(out.get("data"))
     )
-    first_number = f"(>{row}</th>.*?<td[^>]*>)([\\d.]+)"
-    assert not moved(table, first_number, drift)
-    assert moved(table, first_number, fault)
+    second_number = f"(>{row}</th>.*?</td><td[^>]*>)([\\d.]+)"
+    assert not moved(table, second_number, drift)
+    assert moved(table, second_number, fault)
 
 
 def test_a_quoted_number_has_its_tolerance():

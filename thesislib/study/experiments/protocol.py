@@ -9,6 +9,7 @@ from thesislib._folds import class_balanced_folds
 from thesislib._parameters import check_count
 from thesislib.codes import BalancedCode, ExhaustiveCode
 from thesislib.datasets import load_uci
+from thesislib.stats import corrected_t_test
 
 Record = dict[str, Any]
 Split = tuple[np.ndarray, np.ndarray]
@@ -34,3 +35,10 @@ def shuffled_folds(y: np.ndarray, folds: int, *seed: int) -> Iterator[Split]:
 
 def percent_correct(predicted: np.ndarray, y: np.ndarray) -> float:
     return 100 * float(np.mean(predicted == y))
+
+
+def interval_records(place: Record, a: Any, b: Any, test_to_train: float) -> list[Record]:
+    """The mean of the paired ``a - b`` and its 95% interval, as the variants main, low and high."""
+    found = corrected_t_test(a, b, test_to_train=test_to_train)
+    numbers = {"main": found.difference, "low": found.low, "high": found.high}
+    return [{**place, "variant": variant, "value": number} for variant, number in numbers.items()]

@@ -1,0 +1,175 @@
+"""Chapter 6: Bunching.HDA with a few target rows per class, and its convergence."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thesislib import BunchingClassifier, HFAClassifier, SHFRClassifier
+from thesislib._parameters import check_choice, check_count
+from thesislib.adaptation import target_only
+from thesislib.datasets import Dataset, load_office, load_uci, load_wikipedia
+from thesislib.study.experiments import transfer
+from thesislib.study.experiments.protocol import interval_records, shuffled_folds
+from thesislib.study.experiments.transfer import RULES, Draw
+from thesislib.study.results import as_results, select, summarise
+from thesislib.study.tasks import run_table, run_tasks
+
+BASELINES = ["kNN.T", "SVM.T", "Bunching.T"]
+CODES = {"mECOC": "minimal", "eECOC": "exhaustive"}
+
+
+class Problem(NamedTuple):
+    """A row of Tables 6.2 to 6.4. Without ``n_source``, the source shows the target's own items."""
+
+    table: str
+    load: Callable[[str], Dataset]
+    target: str
+    n_target: int
+    n_source: int | None
+    reference: str
+
+
+PROBLEMS = {
+    "amazon": Problem("6.2", load_office, "dslr", 3, 20, "±4"),
+    "image": Problem("6.3", load_wikipedia, "text", 10, None, "0/1"),
+    **{
+        f"mfeat-{view}": Problem("6.4", load_uci, "mfeat-mor", 10, None, "0/1")
+        for view in ("fou", "fac", "pix", "kar", "zer")
+    },
+}
+
+
+def _per_class(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.concatenate([rng.permutation(np.flatnonzero(y == k))[:count] for k in np.unique(y)])
+
+
+def _draws(source_name: str, repeats: int, seed: int) -> list[tuple[Draw, dict[str, Draw]]]:
+    """Return each run's draw, with its pair of draws for the control on shared items."""
+    check_choice("source", source_name, PROBLEMS)
+    problem = PROBLEMS[source_name]
+    target, source = problem.load(problem.target), problem.load(source_name)
+    settings = transfer.published_settings("one-vs-all", True, problem.reference)
+    draws = []
+    for run in range(repeats):
+        rng = np.random.default_rng([seed, run])
+        train = _per_class(target.y, problem.n_target, rng)
+        test = np.setdiff1d(np.arange(len(target.y)), train)
+        rows = _per_class(source.y, problem.n_source, rng) if problem.n_source else slice(None)
+        draw = Draw(
+            {"dataset": problem.target, "setting": f"source={source_name}", "run": run},
+            train=(target.X[train], target.y[train]),
+            test=(target.X[test], target.y[test]),
+            source=(source.X[rows], source.y[rows]),
+            settings=settings,
+            seed=seed + run,
+        )
+        overlap = {}
+        if not problem.n_source:
+            tested, others = (
+                test[half] for half in next(shuffled_folds(target.y[test], 2, seed, run))
+            )
+            size = min(len(tested), len(others))
+            for variant, items in zip(
+                transfer.COMPARISONS["test items removed"], (tested, others), strict=True
+            ):
+                rows = np.r_[train, items[:size]]
+                overlap[variant] = replace(
+                    draw,
+                    test=(target.X[tested], target.y[tested]),
+                    source=(source.X[rows], source.y[rows]),
+                )
+        draws.append((draw, overlap))
+    return draws
+
+
+def _winner_tests(runs: pd.DataFrame) -> pd.DataFrame:
+    """Test the better Bunching rule against the better of HFA and SHFR, for each source."""
+    records = []
+    for (dataset, setting), part in runs.groupby(["dataset", "setting"], sort=False):
+        scores = part.pivot_table("value", "run", "method")
+        if "HFA" in scores:
+            ours, rival = (
+                scores[names].mean().idxmax() for names in (list(RULES), ["HFA", "SHFR"])
+            )
+            place = {"dataset": dataset, "setting": setting, "method": "lead over HFA and SHFR"}
+            records += interval_records(place, scores[ours], scores[rival], 0)
+    return as_results("section 6.5.3", records)
+
+
+def run(
+    sources: Sequence[str],
+    controlled: Sequence[str],
+    alphas: Sequence[float],
+    repeats: int,
+    seed: int,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the tables of ``sources``, with the controls for those in ``controlled``, and the runs."""
+    check_count("repeats", repeats, 2)
+    drawn = {name: _draws(name, repeats, seed) for name in dict.fromkeys([*sources, *controlled])}
+    draws = [draw for pairs in drawn.values() for draw, _ in pairs]
+    checked = [pair for name in controlled for pair in drawn[name]]
+    adapters = {"HFA": HFAClassifier(), "SHFR": SHFRClassifier()}
+    alone = {name: target_only(name) for name in BASELINES}
+    grid = run_table(
+        "Bunching.HDA", [partial(transfer.alpha_grid, d, alphas, RULES) for d in draws]
+    )
+    others = run_table(
+        "Other methods",
+        [partial(transfer.rivals, draw, adapters) for draw in draws]
+        + [
+            partial(transfer.rivals, replace(d, place=d.place | {"setting": ""}), alone)
+            for d, _ in checked
+        ],
+    )
+    validation = run_table(
+        "Choosing alpha", [partial(transfer.validate_alpha, d, alphas) for d, _ in checked]
+    )
+    controls = run_table("Controls", [partial(transfer.controls, *pair) for pair in checked])
+
+    main = pd.concat([others, transfer.best_alpha(grid)])
+    runs = pd.concat([main, grid])
+    tables = {PROBLEMS[name].target: PROBLEMS[name].table for name in drawn}
+    parts = [summarise(table, select(runs, dataset=target)) for target, table in tables.items()]
+    parts += [_winner_tests(main), *transfer.control_results(grid, validation, controls, 0)]
+    return pd.concat(parts, ignore_index=True), pd.concat([runs, controls])
+
+
+def _converge(
+    target: tuple, source: tuple, code: str, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    model = BunchingClassifier(alpha=alpha, **transfer.published_settings(code, True, "0/1"))
+    length = model.fit(*target, [source]).code_matrix_.shape[1]
+    return model.loss_history_ / length, model.objective_history_ / length
+
+
+def convergence(
+    alphas: Sequence[float], seed: int
+) -> tuple[pd.DataFrame, dict[tuple[str, float], tuple[np.ndarray, np.ndarray]]]:
+    """Section 6.5.1: Segment, cut into two domains. Returns results, and the losses per column."""
+    data, rng = load_uci("segment"), np.random.default_rng(seed)
+    features, rows = (
+        np.split(rng.permutation(n), [cut]) for n, cut in ((19, 10), (len(data.y), 500))
+    )
+    target, source = (
+        (data.X[np.ix_(r, f)], data.y[r]) for r, f in zip(rows, features, strict=True)
+    )
+    cases = list(product(CODES, alphas))
+    tasks = [partial(_converge, target, source, CODES[name], alpha) for name, alpha in cases]
+    curves = dict(zip(cases, run_tasks("Convergence", tasks), strict=True))
+    records = [
+        {"setting": f"alpha={alpha:g}", "method": name, "variant": variant, "value": number}
+        for (name, alpha), (_, total) in curves.items()
+        for variant, number in {
+            "main": total[-1],
+            "largest rise": max(np.diff(total).max(), 0),
+            "percent of the fall in 10 rounds": 100
+            * (total[0] - total[10])
+            / (total[0] - total[-1]),
+        }.items()
+    ]
+    return as_results("figure 6.4", records, dataset="segment"), curves
