@@ -14,6 +14,8 @@ from thesislib.decoders.distance import losses
 
 _SLACK = 1e-9
 _ROUGH_STEPS = 40
+_FREED_AT_ONCE = 100
+_FREED_PER_PAIR = 4
 
 
 class HingeProgram:
@@ -71,7 +73,9 @@ class HingeProgram:
         """How fast each weight widens the gaps of the sloping hinges."""
         pulls = self.costs * sloping
         pulls -= self.own * pulls.sum(axis=1, keepdims=True)
-        return np.where(self.code > 0, pulls.T @ self.up, pulls.T @ self.down).round(7) * (self.code != 0)
+        return np.where(self.code > 0, pulls.T @ self.up, pulls.T @ self.down).round(7) * (
+            self.code != 0
+        )
 
     def solve(self, start: np.ndarray | None = None) -> tuple[np.ndarray, float]:
         """Return optimal weights and margin. ``start`` should be close to them, if it is given."""
@@ -137,9 +141,8 @@ class HingeProgram:
         pairs = self.y[rows] * len(self.code) + rivals
         order = np.argsort(pairs, kind="stable")
         rank_in_pair = np.arange(len(order)) - np.searchsorted(pairs[order], pairs[order])
-        count = A + B * np.count_nonzero(self.code)
+        count = _FREED_AT_ONCE + 2 * np.count_nonzero(self.code)
         chosen = np.zeros(among.shape, dtype=bool)
         chosen.flat[places[:count]] = True
-        chosen.flat[places[order[rank_in_pair < R]]] = True
+        chosen.flat[places[order[rank_in_pair < _FREED_PER_PAIR]]] = True
         return chosen
-A,B,R=100,2,4
