@@ -1,21 +1,19 @@
 """The classifiers that chapters 6 and 7 train on the target alone, and their gene selection."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFE
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
+from thesislib._inputs import encode_labels
 from thesislib._parameters import check_choice
 from thesislib.adaptation.bunching import BunchingClassifier
 from thesislib.adaptation.hfa import HFAClassifier
-
-
-def _linear_svms() -> HFAClassifier:
-    # With no source and no common part, HFA is LIBSVM's linear SVM, one class against the rest.
-    return HFAClassifier(capacity=0, standardize=False)
+from thesislib.adaptation.svm import one_vs_all_svms
 
 
 def target_only(name: str, *, code: Any = "one-vs-all", random_state: Any = None) -> Any:
@@ -31,7 +29,8 @@ def target_only(name: str, *, code: Any = "one-vs-all", random_state: Any = None
     """
     models = {
         "kNN.T": KNeighborsClassifier(1),
-        "SVM.T": _linear_svms(),
+        # With no source and no common part, HFA is LIBSVM's linear SVM, one class against the rest.
+        "SVM.T": HFAClassifier(capacity=0, standardize=False),
         "Bunching.T": BunchingClassifier(
             code=code,
             reference=(-1.0, 1.0),
@@ -48,8 +47,13 @@ def target_only(name: str, *, code: Any = "one-vs-all", random_state: Any = None
     return models[name]
 
 
-def _svm_weights(model: HFAClassifier) -> np.ndarray:
-    return model.dual_coef_ @ model._kernel.rows.table
+class _OneVsAllWeights(BaseEstimator):
+    """The weights of SVM.T, with none of a classifier's other work: RFE fits it once per feature."""
+
+    def fit(self, X: np.ndarray, y: Any) -> Self:
+        dual, _ = one_vs_all_svms(X @ X.T, encode_labels(X, y)[1], C=1.0)
+        self.coef_ = dual @ X
+        return self
 
 
 def msvm_rfe(n_features: int, *, step: float = 1) -> RFE:
@@ -62,6 +66,4 @@ def msvm_rfe(n_features: int, *, step: float = 1) -> RFE:
     >>> msvm_rfe(2).fit(*load_iris(return_X_y=True)).get_support().shape
     (4,)
     """
-    return RFE(
-        _linear_svms(), n_features_to_select=n_features, step=step, importance_getter=_svm_weights
-    )
+    return RFE(_OneVsAllWeights(), n_features_to_select=n_features, step=step)

@@ -29,6 +29,7 @@ RULES: dict[str, Any] = {NEAREST: "nearest", PROTOTYPE: "prototype"}
 REFERENCES = {"0/1": (0, 1), "±1": (-1, 1), "±4": (-4, 4)}
 TUNED = ("tuned logistic regression", "tuned kNN")
 VALIDATED = "alpha by validation"
+SENSITIVITY_RUNS = 3
 # Each comparison is the first variant's accuracy minus the second's.
 COMPARISONS = {
     "no source": ("source", "no source"),
@@ -126,6 +127,18 @@ def _tuned_baselines(draw: Draw) -> list[Record]:
     return records
 
 
+def _other_readings(draw: Draw, main: BunchingClassifier) -> dict[str, BunchingClassifier]:
+    changes: dict[str, dict[str, Any]] = {
+        "other scaling": {"standardize": not draw.settings["standardize"]},
+        "intercept": {"fit_intercept": True},
+        **{f"reference {name}": {"reference": logits} for name, logits in REFERENCES.items()},
+    }
+    return {"our reading": main} | {
+        name: main if change.items() <= draw.settings.items() else draw.fit(**change)
+        for name, change in changes.items()
+    }
+
+
 def controls(draw: Draw, overlap: Mapping[str, Draw]) -> list[Record]:
     """At α = 1, change one thing at a time. ``overlap`` has draws with and without test items."""
     X_source, y_source = draw.source
@@ -138,12 +151,9 @@ def controls(draw: Draw, overlap: Mapping[str, Draw]) -> list[Record]:
         "defaults": defaults.fit(),
         "defaults, no source": defaults.fit(False),
         "defaults, no penalty": defaults.fit(False, ridge=0),
-        "other scaling": draw.fit(standardize=not draw.settings["standardize"]),
-        "intercept": draw.fit(fit_intercept=True),
     }
-    for name, reference in REFERENCES.items():
-        same = reference == draw.settings["reference"]
-        fits[f"reference {name}"] = fits["source"] if same else draw.fit(reference=reference)
+    if draw.place["run"] < SENSITIVITY_RUNS:
+        fits |= _other_readings(draw, fits["source"])
     records = [record for variant, model in fits.items() for record in draw.decode(model, variant)]
     for variant, other in overlap.items():
         records += other.decode(other.fit(), variant)
