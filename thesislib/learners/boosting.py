@@ -25,20 +25,61 @@ class Bins(NamedTuple):
     values: np.ndarray
 
 
+@kernel
+def _distinct_values(ordered: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop the repeats from each feature's sorted values, and put 0 among them."""
+    values, kept = np.empty(len(ordered) + len(starts)), np.zeros(len(starts), np.int64)
+    size = 0
+    for j in range(len(starts) - 1):
+        last = -np.inf
+        for value in ordered[starts[j] : starts[j + 1]]:
+            if last < 0 < value:
+                values[size], size = 0.0, size + 1
+            values[size] = value
+            size, last = size + (value > last), value
+        if last < 0:
+            values[size], size = 0.0, size + 1
+        kept[j + 1] = size
+    return kept, values[:size]
+
+
+@kernel
+def _find_bins(
+    indptr: np.ndarray,
+    features: np.ndarray,
+    data: np.ndarray,
+    starts: np.ndarray,
+    values: np.ndarray,
+) -> Bins:
+    row_starts, entries = np.zeros(len(indptr), np.int64), np.empty(len(data), np.uint32)
+    count = 0
+    for row in range(len(indptr) - 1):
+        for k in range(indptr[row], indptr[row + 1]):
+            if data[k] != 0:
+                first, size = starts[features[k]], starts[features[k] + 1] - starts[features[k]]
+                while size > 1:
+                    half = size // 2
+                    first += half * (values[first + half] <= data[k])
+                    size -= half
+                entries[count], count = first, count + 1
+        row_starts[row + 1] = count
+    return Bins(row_starts, entries[:count], starts, values)
+
+
 def presort(X: Any) -> Bins:
-    table = sparse.csc_array(X, copy=True)
-    table.sum_duplicates()
-    table.eliminate_zeros()
-    entries, starts, values = np.empty(table.nnz, np.uint32), [0], []
-    for begin, end in zip(table.indptr, table.indptr[1:], strict=False):
-        distinct, places = np.unique(np.append(table.data[begin:end], 0.0), return_inverse=True)
-        entries[begin:end] = starts[-1] + places[:-1]
-        starts.append(starts[-1] + len(distinct))
-        values.append(distinct)
-    by_row = sparse.csc_array((entries, table.indices, table.indptr), shape=table.shape).tocsr()
-    return Bins(
-        by_row.indptr.astype(np.int64), by_row.data, np.array(starts), np.concatenate(values)
-    )
+    n_rows, width = X.shape
+    if sparse.issparse(X):
+        table = sparse.csr_array(X, copy=True)
+        table.sum_duplicates()
+        indptr, features, data = table.indptr.astype(np.int64), table.indices, table.data
+        ordered, counts = data[np.lexsort((data, features))], np.bincount(features, minlength=width)
+    else:
+        indptr, data = np.arange(n_rows + 1) * width, X.flatten()
+        features = np.tile(np.arange(width, dtype=np.int32), n_rows)
+        ordered, counts = X.T.copy(), np.full(width, n_rows)
+        ordered.sort()
+    distinct = _distinct_values(ordered.ravel(), np.append(0, counts.cumsum()))
+    return _find_bins(indptr, features, data, *distinct)
 
 
 @kernel

@@ -88,24 +88,20 @@ class StumpAdaBoost(BinaryLearner):
     ) -> StumpColumns:
         check_count("n_rounds", self.n_rounds)
         check_choice("output", self.output, ("margin", "sign"))
-        bins, weights = (
-            presort(numeric_table(X, "StumpAdaBoost")),
-            row_weights(sample_weight, len(y)),
-        )
+        X, weights = numeric_table(X, "StumpAdaBoost"), row_weights(sample_weight, len(y))
+        used = np.flatnonzero(code.any(axis=1).take(y) & (weights > 0))
+        if len(used) < len(y):
+            X, y, weights = X[used], y[used], weights[used]
         shape = (code.shape[1], self.n_rounds)
-        features, thresholds, votes = (
-            np.zeros(shape, np.int64),
-            np.full(shape, -np.inf),
-            np.zeros(shape),
-        )
+        features = np.zeros(shape, np.int64)
+        thresholds, votes = np.full(shape, -np.inf), np.zeros(shape)
         trainable, constant = trainable_part(code, y, weights)
         votes[:, 0] = np.sign(constant)
+        bins = presort(X)
         for b in trainable:
-            signs = code[:, b].take(y)
-            rows = np.flatnonzero((signs != 0) & (weights > 0))
-            boost(
-                bins, rows, 1.0 * signs[rows], weights[rows], features[b], thresholds[b], votes[b]
-            )
+            signs = 1.0 * code[:, b].take(y)
+            rows = np.flatnonzero(signs)
+            boost(bins, rows, signs[rows], weights[rows], features[b], thresholds[b], votes[b])
         votes /= np.maximum(np.abs(votes).sum(axis=1, keepdims=True), 1e-300)
         return StumpColumns(features, thresholds, votes, self.output == "sign")
 

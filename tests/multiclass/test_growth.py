@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import make_blobs
+from sklearn.naive_bayes import GaussianNB
+
+from thesislib import (
+    ConformalECOCClassifier,
+    ECOCClassifier,
+    ECOCOneClassifier,
+    StumpAdaBoost,
+    WOLCClassifier,
+)
+from thesislib.codes import DiscriminantCode, SpectralCode
+from thesislib.codes.learnt import _information
+from thesislib.datasets import load_uci
+from thesislib.decoders._names import DECODERS
+from thesislib.learners import ClusteredLayer
+from thesislib.learners.base import Columns
+from thesislib.multiclass.ecoc_one import column_weights
+from thesislib.multiclass.growth import Stopping, Verdict, grow
+
+TERNARY = ["one-vs-one", "sparse", "discriminant"]
+
+
+@settings(max_examples=15)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["one-vs-all", "minimal", *TERNARY]),
+    st.sampled_from([None, 0.6]),
+    st.sampled_from([StumpAdaBoost(3), GaussianNB()]),
+)
+@pytest.mark.filterwarnings("ignore:At C=")
+def test_the_risk_never_rises(seed, code, C, learner):
+    X, y = make_blobs(120, centers=4, cluster_std=4, random_state=seed)
+    model = WOLCClassifier(learner, code=code, C=C, max_rounds=6, random_state=seed).fit(X, y)
+    assert (np.diff(model.risk_history_) <= 1e-8).all()
+
+
+def test_growth_stops_after_three_failures_and_keeps_the_last_success():
+    risks, stubborn = iter([1.0, 0.999, 0.5, 0.499, 0.498, 0.497, 0.1]), []
+    confusion = np.array([[0, 1, 2], [1, 0, 3], [3, 0, 0]])
+
+    def train(code, repeated):
+        stubborn.append(repeated)
+        return Columns, np.zeros((1, code.shape[1]))
+
+    def judge(code, words, previous):
+        return Verdict(code, next(risks), confusion)
+
+    stages, kept = grow(2 * np.eye(3, dtype=np.int8) - 1, train, judge, Stopping(0.01, 3, 50, 0))
+    assert (len(stages), kept) == (6, 2)
+    assert stages[kept].code[:, 3:].T.tolist() == [[-1, 0, 1], [-1, 0, 1]]
+    assert stubborn == [False, False, True, True, True, True]
+
+
+def test_only_a_repeated_pair_gets_a_layer():
+    data = load_uci("vehicle")
+    model = WOLCClassifier(random_state=0).fit(data.X, data.y)
+    added = [column.tobytes() for column in model.code_matrix_.T[4:]]
+    layered = [
+        isinstance(getattr(part, "estimators", {0: None})[0], ClusteredLayer)
+        for part in model.columns_.parts[1:]
+    ]
+    assert any(layered)
+    assert layered == [column in added[:k] for k, column in enumerate(added)]
+    stages = list(model.staged_predict(data.X))
+    assert (stages[len(added)] == model.predict(data.X)).all()
+
+
+def test_ecoc_one_weights_by_hand():
+    code, words = (
+        np.array([[1, 1], [-1, 0], [-1, -1]]),
+        np.array([[1, 1], [1, 1], [-1, 1], [-1, -1]]),
+    )
+    found = column_weights(code, words, np.array([0, 1, 2, 2]), np.full(4, 0.25))
+    np.testing.assert_allclose(found, np.log([3, 2]) / 2)
+
+
+def test_ecoc_one_adds_a_column_for_the_confused_pair():
+    data = load_uci("vehicle")
+    model = ECOCOneClassifier(random_state=0).fit(data.X, data.y)
+    assert {data.class_names[k] for k in np.flatnonzero(model.code_matrix_[:, 4])} == {
+        "opel",
+        "saab",
+    }
+
+
+def test_quadratic_mutual_information_equals_its_formula():
+    rng = np.random.default_rng(0)
+    points, shares, side = rng.random((5, 3)), rng.dirichlet(np.ones(5)), np.arange(5) < 2
+    kernel, (p, q) = points @ points.T, (shares[side].sum(), shares[~side].sum())
+    left, right = shares * side / p, shares * ~side / q
+    formula = (
+        2
+        * p**2
+        * q**2
+        * (left @ kernel @ left + right @ kernel @ right - 2 * left @ kernel @ right)
+    )
+    assert _information(side[None], kernel, shares)[0] == pytest.approx(formula)
+
+
+@pytest.mark.parametrize("code", [DiscriminantCode(), SpectralCode()])
+@pytest.mark.parametrize("n_classes", [4, 16])
+def test_a_learnt_code_first_parts_two_distant_groups(code, n_classes):
+    groups = np.arange(n_classes) % 2
+    centres = np.c_[20 * groups, 20 * groups + np.arange(n_classes) / 8]
+    matrix = code.build(*make_blobs(20 * n_classes, centers=centres, random_state=0))
+    assert abs(matrix[:, 0] @ (2 * groups - 1)) == n_classes
+    assert len(np.unique(matrix, axis=0)) == n_classes
+
+
+@pytest.mark.parametrize("code", [*TERNARY, "spectral"])
+@pytest.mark.parametrize("decoder", DECODERS)
+def test_every_decoder_works_with_every_ternary_code(code, decoder):
+    data = load_uci("dermatology")
+    model = ECOCClassifier(code=code, decoder=decoder, random_state=0).fit(data.X[::2], data.y[::2])
+    assert model.score(data.X[1::2], data.y[1::2]) > 0.85
+
+
+@pytest.mark.parametrize("code", [*TERNARY, "spectral"])
+@pytest.mark.parametrize("method", ["split", "cross"])
+def test_mccd_covers_with_ternary_and_learnt_codes(code, method):
+    data = load_uci("segment")
+    model = ConformalECOCClassifier(code=code, method=method, cv=3, random_state=0)
+    sets = model.fit(data.X[::2], data.y[::2]).predict_set(data.X[1::2])
+    assert sets[np.arange(len(sets)), data.y[1::2]].mean() == pytest.approx(0.9, abs=0.05)
+    assert sets.sum(axis=1).mean() < 1.6
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"code": "spectral", "method": "transductive"}, "learnt from the training rows"),
+        ({"code": "sparse", "method": "transductive"}, "without zeros"),
+        ({"code": "discriminant", "aggregate": "poisson"}, "without zeros"),
+    ],
+)
+def test_combinations_with_no_meaning_are_refused(settings, cause):
+    data = load_uci("iris")
+    with pytest.raises(ValueError, match=cause):
+        ConformalECOCClassifier(**settings).fit(data.X, data.y)
