@@ -8,4 +8,4 @@ dependencies:
   # The pins are those of `make`, so that both routes give the same numbers.
   - pip:
       - --constraint constraints.txt
-      - --editable .[book,test]
+      - --editable .[book,dask,test]

@@ -1,5 +1,6 @@
 """The code behind ``code="auto"``."""
 
+from math import ceil, log2
 from typing import Any
 
 import numpy as np
@@ -19,5 +20,7 @@ class AutomaticCode(FixedCode):
 
     def _matrix(self, n_classes: int) -> np.ndarray:
         if n_classes > MOST_CLASSES_FOR_PAIRS:
-            return DenseCode(random_state=self.random_state).matrix(n_classes)
+            # Twice the usual length, so that a stacked decoder finds all that the features hold.
+            length = ceil(20 * log2(n_classes))
+            return DenseCode(length, n_draws=10, random_state=self.random_state).matrix(n_classes)
         return np.hstack([OneVsOneCode().matrix(n_classes), OneVsAllCode().matrix(n_classes)])

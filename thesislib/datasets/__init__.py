@@ -2,15 +2,19 @@
 
 from thesislib.datasets.downloads import DataUnavailableError
 from thesislib.datasets.images import load_office, load_wikipedia
+from thesislib.datasets.tables import LabelledTable, TableError, read_table
 from thesislib.datasets.tcga import load_tcga
 from thesislib.datasets.uci import Dataset, load_uci, uci_names
 
 __all__ = [
     "DataUnavailableError",
     "Dataset",
+    "LabelledTable",
+    "TableError",
     "load_office",
     "load_tcga",
     "load_uci",
     "load_wikipedia",
+    "read_table",
     "uci_names",
 ]

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +24,10 @@ def given_folder() -> Path | None:
 
 def _fetch_file(name: str, sha256: str, url: str) -> Path:
     try:
-        import pooch
+        with warnings.catch_warnings():
+            # In a notebook, pooch's progress bar complains about widgets that we never ask for.
+            warnings.filterwarnings("ignore", "IProgress not found")
+            import pooch
     except ImportError as error:
         raise DataUnavailableError("Downloads need pooch, from thesislib's book extra.") from error
 

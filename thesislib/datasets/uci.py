@@ -1,6 +1,7 @@
 """The UCI tables that ship with the package. ``data/README.md`` credits their makers."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,14 +50,18 @@ def uci_names() -> list[str]:
     return sorted(path.name.removesuffix(".csv.gz") for path in DATA_FOLDER.glob("uci/*.csv.gz"))
 
 
+def uci_path(name: str) -> Path:
+    check_choice("data set", name, uci_names())
+    return DATA_FOLDER / "uci" / f"{name}.csv.gz"
+
+
 def load_uci(name: str) -> Dataset:
     """Load a bundled table. Car's ordered categories become the ranks 0, 1, 2 and 3.
 
     >>> load_uci("glass").X.shape
     (214, 9)
     """
-    check_choice("data set", name, uci_names())
-    table = pd.read_csv(DATA_FOLDER / "uci" / f"{name}.csv.gz")
+    table = pd.read_csv(uci_path(name))
     labels = pd.Categorical(table.pop("class"), categories=_CLASS_ORDERS.get(name))
     is_test = (table.pop("split") == "test").to_numpy() if "split" in table else None
     groups = table.pop("speaker").to_numpy() if "speaker" in table else None

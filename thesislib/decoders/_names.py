@@ -6,15 +6,18 @@ from typing import Any
 
 from thesislib._parameters import named_part
 from thesislib.decoders.base import Decoder
+from thesislib.decoders.blended import BlendedDecoder
 from thesislib.decoders.distance import HammingDecoder, LossDecoder
 from thesislib.decoders.fractional import FractionalDecoder
 from thesislib.decoders.graph import LINKAGES, GraphDecoder
 from thesislib.decoders.instance import InstanceDecoder
 from thesislib.decoders.optimized import OptimizedDecoder
+from thesislib.decoders.soft_instance import SoftInstanceDecoder
+from thesislib.decoders.stacked import StackedDecoder
 from thesislib.decoders.weighted import PerformanceDecoder, SeparabilityDecoder
 
 DECODERS: dict[str, Callable[[], Decoder]] = {
-    "auto": LossDecoder,
+    "auto": BlendedDecoder,
     "hamming": HammingDecoder,
     "loss": LossDecoder,
     "instance": InstanceDecoder,
@@ -22,6 +25,8 @@ DECODERS: dict[str, Callable[[], Decoder]] = {
     "separability": SeparabilityDecoder,
     "fractional": FractionalDecoder,
     "optimized": OptimizedDecoder,
+    "soft-instance": SoftInstanceDecoder,
+    "stacked": StackedDecoder,
     **{f"graph-{linkage}": partial(GraphDecoder, linkage) for linkage in LINKAGES},
 }
 

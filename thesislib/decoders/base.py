@@ -82,6 +82,14 @@ class Decoder(BaseEstimator, ABC):
     def _scores(self, words: np.ndarray) -> np.ndarray: ...
 
 
+class ProbabilityDecoder(Decoder):
+    """Base of the decoders whose scores are probabilities."""
+
+    def predict_proba(self, words: Any) -> np.ndarray:
+        """Return probabilities of shape (n_rows, n_classes)."""
+        return self.decision_function(words)
+
+
 def positive_bits(words: np.ndarray) -> np.ndarray:
     """The hard outputs. An undecided column answers its negative side."""
     return words > _ZERO_WORD

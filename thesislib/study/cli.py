@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,16 @@ from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.study.settings import UserError
 
 
-def _job_count(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"takes a whole number of at least 1; got {text!r}")
+def _whole_number(least: int, text: str) -> int:
+    if not text.isdecimal() or not least <= int(text) < 10**9:
+        raise argparse.ArgumentTypeError(f"takes a whole number of at least {least}; got {text!r}")
     return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("thesislib", description="Re-run and render the book.")
+    parser = argparse.ArgumentParser(
+        "thesislib", description="Re-run the book, or try its methods on your own table."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -36,13 +39,33 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("NAME", "VALUE"),
         help="set a notebook parameter; separate the items of a list by commas",
     )
-    add("--jobs", type=_job_count, metavar="N", help="worker processes; one per core by default")
+    add("--scheduler", metavar="ADDRESS", help="run the tasks on this Dask scheduler's workers")
     add("--offline", action="store_true", help="download nothing")
     add("--strict", action="store_true", help="fail if a chapter's data are missing")
     add("--update", action="store_true", help="also replace the stored notebooks and results")
 
     render = commands.add_parser("render", help="render the stored results, running nothing")
-    for command in (reproduce, render):
+
+    compare = commands.add_parser("compare", help="rank codes and decoders on your own table")
+    add = compare.add_argument
+    add("file", type=Path, metavar="FILE", help="CSV, TSV, Excel, Parquet or ARFF, with a header")
+    add("--target", required=True, metavar="COLUMN", help="the column of class labels")
+    add(
+        "--source",
+        type=Path,
+        metavar="FILE",
+        help="a table of the same classes, to test if it helps",
+    )
+    add("--seed", type=partial(_whole_number, 0), default=0, metavar="N", help="shuffles the folds")
+
+    for command in (reproduce, compare):
+        command.add_argument(
+            "--jobs",
+            type=partial(_whole_number, 1),
+            metavar="N",
+            help="worker processes; one per core by default",
+        )
+    for command in (reproduce, render, compare):
         command.add_argument(
             "--out", type=Path, default="_build", metavar="DIR", help="default: %(default)s"
         )
@@ -55,7 +78,10 @@ def _run(command: str, out: Path, **options: Any) -> Path:
     # Imported here, so that --help and the message above work without the extra.
     from thesislib.study.book.render import render
     from thesislib.study.book.reproduce import Request, reproduce
+    from thesislib.study.compare.command import compare
 
+    if command == "compare":
+        return compare(out=out, **options)
     if command == "render":
         return render(PROJECT_ROOT, out)
     return reproduce(PROJECT_ROOT, out, Request(**options))

@@ -15,8 +15,9 @@ import pandas as pd
 
 from thesislib._threads import one_thread
 from thesislib.study import progress
+from thesislib.study.cluster import run_on_cluster
 from thesislib.study.files import write_whole
-from thesislib.study.settings import CACHE, JOBS, path_setting
+from thesislib.study.settings import CACHE, JOBS, SCHEDULER, path_setting
 
 Task = partial[Any]
 _DEPENDENCIES = ("numpy", "scipy", "scikit-learn", "numba", "pandas")
@@ -42,6 +43,9 @@ def _run_numbered(number: int, task: Callable[[], Any]) -> tuple[int, Any]:
 
 def _execute(tasks: dict[int, Task]) -> Iterator[tuple[int, Any]]:
     if not tasks:
+        return
+    if address := os.environ.get(SCHEDULER):
+        yield from run_on_cluster(address, _run_numbered, tasks, code_fingerprint)
         return
     n_jobs = int(os.environ.get(JOBS) or -1)
     pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)

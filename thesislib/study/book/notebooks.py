@@ -47,7 +47,7 @@ def execute(path: Path, parameters: Mapping[str, Any], scratch: Path) -> Noteboo
                 extra_arguments=["--IPKernelApp.log_level=ERROR"],
             )
     except papermill.PapermillExecutionError as error:
-        if error.ename == "UserError":
+        if error.ename in ("UserError", "TableError"):
             raise settings.UserError(error.evalue) from None
         trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback[-3:-1]))
         raise settings.UserError(

@@ -14,8 +14,10 @@ from thesislib.study import settings
 from thesislib.study.book import notebooks
 from thesislib.study.book.chapters import Chapter, check_parameter_names, find_chapters
 from thesislib.study.book.render import build_html, check_replaceable
+from thesislib.study.cluster import connect
 from thesislib.study.files import copy_files, swap_folder, workspace
 from thesislib.study.settings import UserError
+from thesislib.study.tasks import code_fingerprint
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
     if request.update and (request.quick or request.parameters):
         raise UserError("--update stores the published protocol, so it takes no --quick or -p.")
     check_replaceable(out)
+    if request.scheduler:
+        connect(request.scheduler, code_fingerprint).close()
 
     with workspace(out) as scratch, notebooks.environment(request.environment()):
         lacking = _without_data(chapters, request.strict)

@@ -95,13 +95,15 @@ def accuracy_table(results: pd.DataFrame, table: str) -> None:
     if table not in set(results["table"]):
         return
     printed = _accuracies(published(), table)
+    ours = _accuracies(results, table).reindex(printed.index)
+    ours[BASELINES] = ours[BASELINES].ffill().bfill()
     target = target_name(select(results, table=table)["dataset"].iloc[0])
     names = {rule: f"HDA.{short}" for rule, short in SHORT.items()}
     show_table(
         f"Table {table}. Mean accuracy (%) on {target}, with the published value in brackets. As in "
         "the thesis, each Bunching.HDA rule has the α that is best on the test rows. "
         + shared.SHADING.format(gap="2 points"),
-        _accuracies(results, table).reindex(printed.index).rename(columns=names),
+        ours.rename(columns=names),
         ACCURACY,
         published=printed.rename(columns=names),
     )
