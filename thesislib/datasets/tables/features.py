@@ -59,7 +59,7 @@ def _convert(cells: pd.Series, decimal_comma: bool, is_text: bool) -> tuple[pd.S
     categories, merged = values.as_categories(cells)
     return (
         categories,
-        f"has spellings that differ in case alone, such as “{merged[0]}”; they are merged"
+        f"has several spellings of one word, such as “{merged[0]}”; they are merged"
         if merged
         else "",
     )

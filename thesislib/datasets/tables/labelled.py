@@ -93,7 +93,7 @@ def _labels(cells: pd.Series, notes: list[str]) -> pd.Series:
     """Return the labels of the rows that can be used."""
     labels, merged = values.as_categories(cells)
     if merged:
-        notes.append(f"Labels merged with another letter case: {listing(merged)}.")
+        notes.append(f"Labels merged into a commoner spelling: {listing(merged)}.")
     if labels.isna().any():
         marks = listing([mark for mark in cells[labels.isna()].unique() if mark])
         where = f" (an empty cell, or {marks})" if marks else ""
@@ -134,11 +134,10 @@ def _read(path: Path, target: str) -> LabelledTable:
     if cells.empty:
         raise TableError(f"It has no column beside the target {label!r}.")
     sample = cells.iloc[:: -(-len(cells) // 2000), :: -(-cells.shape[1] // 200)]
-    comma = "text" in grid.kind and values.uses_decimal_comma(
-        (column for _, column in sample.items()), grid.decimal_comma
-    )
-    if comma:
-        notes.append("A comma is the decimal mark, so 1,234 is a little over one.")
+    comma = False
+    if "text" in grid.kind:
+        comma, remarks = values.decimal_mark((one for _, one in sample.items()), grid.decimal_comma)
+        notes += remarks
     text_columns = {tidy(grid.cells.iat[0, k]) for k in grid.text_columns}
     X, remarks = read_features(cells, comma, text_columns)
     if X.empty:

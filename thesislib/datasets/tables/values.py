@@ -1,7 +1,7 @@
 """What the text in a column stands for: numbers, dates, yes and no, or categories."""
 
 import re
-import warnings
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -21,7 +21,13 @@ _WHOLE = r"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)"
 _NUMBER = r"[+-]?(?:" + _WHOLE + r"(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
 _WITH_POINT = _NUMBER.format(group=",", point=r"\.")
 _WITH_COMMA = _NUMBER.format(group=r"\.", point=",")
-_DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?"
+_DATE = r"(?:\d{1,4}|[A-Za-z]{3,9})\W+(?:\d{1,2}|[A-Za-z]{3,9})\W+\d{1,4}(?:[ T]\d+:.*)?"
+_DATE_FORMATS = [
+    order.format(month=month, year=year)
+    for order in ("%d/{month}/{year}", "{month}/%d/{year}")
+    for month in ("%m", "%b", "%B")
+    for year in ("%Y", "%y")
+] + ["%Y/%m/%d"]
 
 
 def is_gap(cells: pd.Series) -> pd.Series:
@@ -39,7 +45,8 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
 
 
 def _undressed(cells: pd.Series) -> pd.Series:
-    bare = cells.str.replace(_DRESSING, "", regex=True).str.replace("[−–]", "-", regex=True)
+    bare = cells.str.normalize("NFKC").str.replace(_DRESSING, "", regex=True)
+    bare = bare.str.replace("[−–]", "-", regex=True)
     return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(
         r"^(.+)-$", r"-\1", regex=True
     )
@@ -51,11 +58,20 @@ def _lead_of_commas(cells: pd.Series) -> int:
     return int(bare.str.fullmatch(_WITH_COMMA).sum() - bare.str.fullmatch(_WITH_POINT).sum())
 
 
-def uses_decimal_comma(columns: Iterable[pd.Series], otherwise: bool) -> bool:
-    """Settle cells such as 1,234 by the other numbers of the file."""
+def decimal_mark(columns: Iterable[pd.Series], comma_is_likely: bool) -> tuple[bool, list[str]]:
+    """Settle cells such as 1,234 by the file's other numbers. Says if it is a comma, with a note."""
     sample = pd.Series(pd.concat(list(columns)).unique(), dtype="string")
-    lead = _lead_of_commas(sample)
-    return lead > 0 if lead else otherwise and bool(sample.str.contains(r"\d,\d").any())
+    if lead := _lead_of_commas(sample):
+        return lead > 0, ["A comma is the decimal mark."] * (lead > 0)
+    doubtful = sample[_undressed(sample).str.fullmatch(r"[+-]?\d+[.,]\d{3}")]
+    if doubtful.empty:
+        return False, []
+    comma = comma_is_likely and "," in doubtful.iloc[0]
+    number = as_numbers(doubtful[:1], comma)[0].iloc[0]
+    return comma, [
+        f"The file does not show its decimal mark, and “{doubtful.iloc[0]}” was read as {number:g}. "
+        "If that is wrong, save it without thousands separators."
+    ]
 
 
 def as_numbers(cells: pd.Series, decimal_comma: bool) -> tuple[pd.Series, pd.Series]:
@@ -80,18 +96,14 @@ def as_days(cells: pd.Series) -> pd.Series | None:
     given = cells[~is_gap(cells)]
     if not given.str.fullmatch(_DATE).all():
         return None
-    year_first = given.str.match(r"\d{4}").all()
-    formats = ["ISO8601"] if year_first else ["%d/%m/%Y", "%m/%d/%Y"]
-    text = (
-        given
-        if year_first
-        else given.str.replace(r"[ T].*", "", regex=True).str.replace("[-.]", "/", regex=True)
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        readings = [pd.to_datetime(text, format=one, errors="coerce", utc=True) for one in formats]
+    if given.str.match(r"\d{4}-").all():
+        text, formats = given, ["ISO8601"]
+    else:
+        text = given.str.replace(r"[ T]\d+:.*", "", regex=True).str.replace(r"\W+", "/", regex=True)
+        formats = _DATE_FORMATS
+    readings = [pd.to_datetime(text, format=one, errors="coerce", utc=True) for one in formats]
     whole = [dates for dates in readings if dates.notna().all()]
-    if len(whole) != 1:
+    if not whole or not all(dates.equals(whole[0]) for dates in whole):
         return None
     return ((whole[0] - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).reindex(cells.index)
 
@@ -99,14 +111,15 @@ def as_days(cells: pd.Series) -> pd.Series | None:
 def as_categories(cells: pd.Series) -> tuple[pd.Series, list[str]]:
     """Return the categories, and the spellings that were merged into a commoner one.
 
-    Letter case is ignored in words. In short codes, such as the genotypes Aa and AA, it counts.
+    Letter case and a final stop are ignored in words. In short codes, such as the genotypes Aa and AA, case counts.
     """
     usual: dict[str, str] = {}
     spellings = {}
     for cell in cells[~is_gap(cells)].value_counts(sort=True).index:
         text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", tidy(cell))
-        is_word = len(text) > 2 or text.lower() == "no"
-        spellings[cell] = usual.setdefault(text.casefold() if is_word else text, text)
+        key = unicodedata.normalize("NFKC", text).rstrip(".")
+        is_word = len(key) > 2 or key.lower() == "no"
+        spellings[cell] = usual.setdefault(key.casefold() if is_word else key, text)
     merged = [
         cell for cell, name in spellings.items() if tidy(cell) != name and not name[-1:].isdigit()
     ]

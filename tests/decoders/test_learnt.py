@@ -1,0 +1,74 @@
+"""The stacked, soft instance and blended decoders."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+from thesislib.codes import OneVsOneCode
+from thesislib.decoders import BlendedDecoder, SoftInstanceDecoder, StackedDecoder, stacked
+
+CODE = OneVsOneCode().matrix(4)
+
+
+def noisy_words(seed, size=120):
+    rng = np.random.default_rng(seed)
+    y = np.arange(size) % 4
+    return np.tanh(CODE[y] + rng.normal(size=(size, 6))), y, rng.integers(1, 4, size) * 1.0
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.03, 0.3, 3.0]))
+def test_the_stack_is_multinomial_regression(seed, ridge):
+    words, y, weights = noisy_words(seed)
+    peer = LogisticRegression(C=0.5 / ridge, solver="newton-cg", tol=1e-12).fit(words, y, weights)
+    ours = StackedDecoder(ridge).fit(words, y, CODE, sample_weight=weights)
+    np.testing.assert_allclose(ours.predict_proba(words), peer.predict_proba(words), atol=1e-5)
+
+
+def test_single_precision_gives_nearly_the_same_stack(monkeypatch):
+    words, y, _ = noisy_words(0, 2000)
+    plain = StackedDecoder().fit(words, y, CODE).predict_proba(words)
+    monkeypatch.setattr(stacked, "_LARGE", 0)
+    np.testing.assert_allclose(
+        StackedDecoder().fit(words, y, CODE).predict_proba(words), plain, atol=3e-3
+    )
+
+
+@given(st.integers(0, 10**6))
+def test_the_vote_is_weighted_nearest_neighbours(seed):
+    words, y, _ = noisy_words(seed)
+    peer = KNeighborsClassifier(8, weights=lambda apart: (apart[:, -1:] - apart) ** 2).fit(
+        words[20:], y[20:]
+    )
+    ours = SoftInstanceDecoder(7).fit(words[20:], y[20:], CODE)
+    np.testing.assert_allclose(
+        ours.predict_proba(words[:20]), peer.predict_proba(words[:20]), atol=1e-4
+    )
+
+
+def test_thinning_keeps_a_rare_class_whole_and_every_class_its_weight():
+    words, y, weights = noisy_words(0, 1000)
+    y = np.where((y == 3) & (np.arange(1000) > 40), 0, y)
+    decoder = SoftInstanceDecoder(max_words=100).fit(words, y, CODE, sample_weight=weights)
+    assert len(decoder.words_) == 100
+    assert cdist(words[y == 3], decoder.words_).min(axis=1).max() == 0
+    np.testing.assert_allclose(decoder.counts_.sum(axis=0), np.bincount(y, weights))
+
+
+def test_the_share_follows_the_better_part():
+    rng = np.random.default_rng(0)
+    words, code = rng.uniform(-1, 1, (3000, 2)), [[-1, -1], [1, 1]]
+    chequered, sloped = words.prod(axis=1) > 0, words.sum(axis=1) + rng.logistic(size=3000) > 0
+    shares = [BlendedDecoder().fit(words, y * 1, code).vote_share_ for y in (chequered, sloped)]
+    assert shares[0] > 0.8 and shares[1] < 0.4
+
+
+@pytest.mark.parametrize("kind", [BlendedDecoder, SoftInstanceDecoder, StackedDecoder])
+def test_an_absent_class_gets_no_probability(kind):
+    words, y, _ = noisy_words(0)
+    found = kind().fit(words[y != 1], y[y != 1], CODE).predict_proba(words)
+    assert not found[:, 1].any()
+    np.testing.assert_allclose(found.sum(axis=1), 1)

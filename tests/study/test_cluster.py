@@ -1,0 +1,82 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from thesislib.study import cli, cluster, progress, settings
+from thesislib.study.experiments import instances
+
+pytest.importorskip("distributed", reason="needs the dask extra")
+
+
+@pytest.fixture
+def machines(tmp_path):
+    """Yield the scheduler's address and the workers. Each process has a folder of its own."""
+    processes, contact = [], tmp_path / "scheduler.json"
+
+    def start(*arguments):
+        folder = tmp_path / f"machine{len(processes)}"
+        folder.mkdir()
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny")
+        from distributed import Client
+
+        with Client(scheduler_file=str(contact), timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield json.loads(contact.read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monkeypatch, tmp_path):
+    address, workers = machines
+
+    def experiment():
+        return instances.cross_validate(["glass", "vehicle"], [1.0], repeats=8, folds=4, seed=0)
+
+    def kill_one(label, done, total):
+        if done == 3:
+            workers[0].kill()
+
+    local = experiment()
+    monkeypatch.setenv(settings.SCHEDULER, address)
+    monkeypatch.setenv(settings.CACHE, str(tmp_path / "cache"))
+    monkeypatch.setattr(progress, "report", kill_one)
+    pd.testing.assert_frame_equal(experiment(), local, check_exact=True)
+    assert workers[0].poll() is not None and workers[1].poll() is None
+    assert any((tmp_path / "cache").iterdir()) and not any(tmp_path.glob("machine*/*"))
+
+    with pytest.raises(settings.UserError, match="runs other code"):
+        cluster.connect(address, os.getpid)
+
+
+def test_an_unreachable_scheduler_is_named(miniature, monkeypatch, tmp_path, capsys):
+    miniature("1")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert cli.main(["reproduce", "--scheduler", address, "--out", str(tmp_path / "out")]) == 1
+    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
