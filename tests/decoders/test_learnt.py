@@ -23,7 +23,9 @@ def noisy_words(seed, size=120):
 @given(st.integers(0, 10**6), st.sampled_from([0.03, 0.3, 3.0]))
 def test_the_stack_is_multinomial_regression(seed, ridge):
     words, y, weights = noisy_words(seed)
-    peer = LogisticRegression(C=0.5 / ridge, solver="newton-cg", tol=1e-12).fit(words, y, weights)
+    peer = LogisticRegression(C=0.5 / ridge, solver="newton-cholesky", tol=1e-9).fit(
+        words, y, weights
+    )
     ours = StackedDecoder(ridge).fit(words, y, CODE, sample_weight=weights)
     np.testing.assert_allclose(ours.predict_proba(words), peer.predict_proba(words), atol=1e-5)
 

@@ -18,16 +18,18 @@ _FEW_VALUES = 10
 def _is_identifier(name: str, column: pd.Series) -> bool:
     given = column.dropna()
     n_values = given.nunique()
+    if n_values <= len(given) / 2:
+        return False
+    is_named = bool(_ID_NAME.search(name))
     if column.dtype == object:
-        return n_values > max(len(given) / 2, 2 * _FEW_VALUES) or bool(
-            _ID_NAME.search(name) and n_values > len(given) / 2
-        )
+        return is_named or n_values > 2 * _FEW_VALUES
     if (given % 1).any():
         return False
-    if _ID_NAME.search(name) and n_values > len(given) / 2:
-        return True
-    counts_up = given.is_monotonic_increasing or given.max() - given.min() < 1.1 * n_values
-    return n_values == len(given) > 2 * _FEW_VALUES and counts_up
+    # Row numbers come shuffled, or in order with some rows deleted.
+    span = (3 if given.is_monotonic_increasing else 1) * n_values
+    return is_named or (
+        n_values == len(column) > 2 * _FEW_VALUES and given.max() - given.min() < span
+    )
 
 
 def _convert(cells: pd.Series, decimal_comma: bool, is_text: bool) -> tuple[pd.Series, str]:

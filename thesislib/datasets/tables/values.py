@@ -111,7 +111,8 @@ def as_days(cells: pd.Series) -> pd.Series | None:
 def as_categories(cells: pd.Series) -> tuple[pd.Series, list[str]]:
     """Return the categories, and the spellings that were merged into a commoner one.
 
-    Letter case and a final stop are ignored in words. In short codes, such as the genotypes Aa and AA, case counts.
+    Letter case and a final stop are ignored in words. In short codes,
+    such as the genotypes Aa and AA, case counts.
     """
     usual: dict[str, str] = {}
     spellings = {}

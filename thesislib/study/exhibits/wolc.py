@@ -137,7 +137,7 @@ def lead_plot(results: pd.DataFrame) -> None:
     show_figure(
         figure,
         "Table 2 as leads. Blue bars are 95% intervals from the corrected t-test over the folds.",
-        "WOLC-ECOC leads four of the codes on most sets. Against one-vs-one it is level or behind.",
+        "WOLC-ECOC leads Random and DECOC on most sets. Against one-vs-one it is level or behind.",
     )
 
 
