@@ -106,7 +106,7 @@ def python_lines(steps: Steps, file_name: str, target: str) -> str:
     parts = [
         part
         for step in steps
-        for part in (step, getattr(step, "estimator", None))
+        for part in (step, step.get_params(deep=False).get("estimator"))
         if part is not None
     ]
     names: dict[str, set[str]] = {

@@ -1,0 +1,143 @@
+"""How time and memory grow. Each case has a process of its own, for its peak memory."""
+
+import multiprocessing
+import resource
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestCentroid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.utils import get_tags
+
+import thesislib
+from benchmarks.timing import Record, best_times, seconds
+from thesislib import ECOCClassifier
+from thesislib.adaptation.base import AdaptationClassifier
+from thesislib.datasets import load_uci
+
+BASE = {"rows": 2000, "features": 20, "classes": 5}
+SIZES = {
+    "rows": (1000, 2000, 4000, 8000),
+    "features": (20, 80, 320, 1280),
+    "classes": (5, 10, 20, 40, 80),
+}
+
+
+def _peak_mebibytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+
+
+def _apart(work: Callable[[], Record], method: str) -> Record:
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        return pool.submit(work).result()
+
+
+def dense_table(
+    rows: int, features: int, classes: int, spread: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Gaussian classes under strongly correlated noise, which the nearest centroid cannot undo."""
+    rng, y = np.random.default_rng(0), np.arange(rows) % classes
+    turn = np.linalg.qr(rng.normal(size=(features, features)))[0]
+    mixing = np.geomspace(0.1, 3, features)[:, None] * turn
+    centres = rng.normal(0, spread / np.sqrt(features), (classes, features))
+    return (centres[y] + rng.normal(size=(rows, features))) @ mixing, y
+
+
+def sparse_table(rows: int, features: int, classes: int) -> tuple[Any, np.ndarray]:
+    """Documents as tf-idf. Word counts follow Zipf's law, and topics matter more than the class."""
+    rng, y = np.random.default_rng(0), np.arange(rows) % classes
+    topics, usual = rng.integers(0, 8, rows), -np.log(np.arange(features) + 10.0)
+    by_class, by_topic = rng.normal(0, 0.35, (classes, features)), rng.normal(0, 1, (8, features))
+    words = np.empty((rows, 120), dtype=np.int32)
+    for k, topic in np.ndindex(classes, 8):
+        chances, chosen = (
+            np.exp(usual + by_class[k] + by_topic[topic]),
+            (y == k) & (topics == topic),
+        )
+        words[chosen] = rng.choice(features, (chosen.sum(), 120), p=chances / chances.sum())
+    counts = sparse.csr_array(
+        (np.ones(words.size), words.ravel(), np.arange(rows + 1) * 120), (rows, features)
+    )
+    counts.sum_duplicates()
+    return TfidfTransformer().fit_transform(counts), y
+
+
+def _one_size(name: str, size: dict[str, int]) -> Record:
+    model = getattr(thesislib, name)()
+    X, y = dense_table(**size, spread=2.5)
+    y = y if get_tags(model).classifier_tags.multi_class else y % 2
+    half = len(y) // 2
+    table = (
+        (X[:half], y[:half], [(X[half:, ::-1], y[half:])])
+        if isinstance(model, AdaptationClassifier)
+        else (X, y)
+    )
+    before = _peak_mebibytes()
+    taken = best_times({"": lambda: model.fit(*table).predict(X)}, 0.2)[""]
+    return {"seconds": taken, "mebibytes": _peak_mebibytes() - before}
+
+
+def growth() -> Iterator[Record]:
+    for name in thesislib.__all__:
+        _one_size(name, BASE | {"rows": 200})
+        is_binary = not get_tags(getattr(thesislib, name)()).classifier_tags.multi_class
+        for axis, sizes in SIZES.items():
+            for size in () if is_binary and axis == "classes" else sizes:
+                try:
+                    found = _apart(partial(_one_size, name, BASE | {axis: size}), "fork")
+                except ValueError:
+                    # Past the estimator's stated limit.
+                    break
+                yield {"case": name, "axis": axis, "size": size, **found}
+
+
+def _shuttle(settings: dict[str, str]) -> Record:
+    data, model = load_uci("shuttle"), ECOCClassifier(**settings)
+
+    def work(step: int) -> None:
+        model.fit(data.X[::step], data.y[::step]).predict(data.X[::step])
+
+    times = best_times({"small": partial(work, 10), "seconds": partial(work, 1)}, 6)
+    return times | {"mebibytes": _peak_mebibytes()}
+
+
+def shuttle() -> Iterator[Record]:
+    cases = {"The default": {}, "Instance decoding": {"code": "exhaustive", "decoder": "instance"}}
+    for case, settings in cases.items():
+        yield {"case": case, **_apart(partial(_shuttle, settings), "spawn")}
+
+
+def _large(make: Callable[[], Any], n_rows: int) -> Record:
+    X, y = make()
+    (train, test), model = (slice(n_rows), slice(n_rows, None)), ECOCClassifier(random_state=0)
+    found = {"seconds": seconds(lambda: model.fit(X[train], y[train]))}
+    found |= {"accuracy": model.score(X[test], y[test]), "mebibytes": _peak_mebibytes()}
+    if sparse.issparse(X):
+        peers = [LogisticRegression(C=C, max_iter=200) for C in (1, 10, 100)]
+        centres = normalize(sparse.csr_array(y[train] == np.unique(y)[:, None]) @ X[train])
+        nearest = np.mean((X[test] @ centres.T).toarray().argmax(axis=1) == y[test])
+    else:
+        X = X.astype(np.float32)
+        peers = [make_pipeline(StandardScaler(), LogisticRegression(max_iter=200))]
+        nearest = NearestCentroid().fit(X[train], y[train]).score(X[test], y[test])
+    best = max(peer.fit(X[train], y[train]).score(X[test], y[test]) for peer in peers)
+    return found | {"multinomial": best, "centroid": nearest}
+
+
+def large() -> Iterator[Record]:
+    cases = {
+        "100,000 × 100, 1,000 classes": (partial(dense_table, 120_000, 100, 1000, 4.5), 100_000),
+        "Sparse 20,000 × 50,000, 20 classes": (partial(sparse_table, 30_000, 50_000, 20), 20_000),
+    }
+    for case, arguments in cases.items():
+        yield {"case": case, **_apart(partial(_large, *arguments), "spawn")}
