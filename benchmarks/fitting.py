@@ -43,8 +43,8 @@ def _ideal_seconds(fit: Any) -> float:
     flops, sweep = {np.float64: 0, np.float32: 0}, newton.sweep
 
     def counted(design: np.ndarray, *rest: Any) -> Any:
-        (n_rows, width), (*_, problems, _, n_hessians, rough) = design.shape, rest
-        flops[np.float64] += 4 * n_rows * width * len(problems)
+        (width, n_rows), (*_, problems, _, n_hessians, rough) = design.shape, rest
+        flops[design.dtype.type] += 4 * n_rows * width * len(problems)
         flops[np.float32 if rough else np.float64] += n_rows * width * (width + 1) * n_hessians
         return sweep(design, *rest)
 

@@ -31,6 +31,20 @@ def exp_minus_abs(z: float) -> float:
 
 
 @_scalar
+def rough_exp_minus_abs(z: np.float32) -> np.float32:
+    """The same in single precision, floored at exp(-30)."""
+    f = np.float32
+    x = -abs(z)
+    x = x if x > f(-30) else f(-30)
+    k = np.floor(x * f(1.4426950408889634) + f(0.5))
+    r = x - k * f(0.6931471805599453)
+    high = f(1 / 24) + r * (f(1 / 120) + r * f(1 / 720))
+    series = f(1) + r * (f(1) + r * (f(1 / 2) + r * (f(1 / 6) + r * high)))
+    exponent = f(k + f(2**23 + 127)).view(np.int32)
+    return series * np.int32(exponent << 23).view(np.float32)
+
+
+@_scalar
 def log1p_unit(e: float) -> float:
     """log(1 + e) for e in [0, 1], from the series of artanh."""
     large = e > 0.41421356237309503

@@ -13,12 +13,14 @@ def encode_labels(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    # scikit-learn's checks take as long as a small fit, and whole numbers need none of them.
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.size and y.dtype.kind in "iu"):
+        y = column_or_1d(y, warn=True)
+        if y.dtype == object and any(label is None for label in y):
+            raise ValueError("y has rows with no label. Leave those rows out.")
+        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(y)
     check_consistent_length(X, y)
-    if y.dtype == object and any(label is None for label in y):
-        raise ValueError("y has rows with no label. Leave those rows out.")
-    y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
-    check_classification_targets(y)
     classes, positions = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; two or more are needed.")
@@ -61,6 +63,14 @@ def numeric_table(X: Any, needed_by: str, *, dense: bool = False) -> Any:
         raise ValueError(f"{needed_by} needs the features X.")
     if dense and sparse.issparse(X):
         raise TypeError(f"{needed_by} needs dense features, but X is sparse. Use X.toarray().")
+    if (
+        type(X) is np.ndarray
+        and X.dtype == float
+        and X.ndim == 2
+        and X.size
+        and np.isfinite(X).all()
+    ):
+        return X
     try:
         return check_array(X, accept_sparse="csr", dtype=np.float64)
     except ValueError as error:

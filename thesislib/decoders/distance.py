@@ -27,9 +27,14 @@ def distances(
     words: np.ndarray, code: np.ndarray, loss: str, weights: np.ndarray | float = 1.0
 ) -> np.ndarray:
     """Return the weighted distance of each word to each class, of shape (n_rows, n_classes)."""
-    result = losses(words, 1, loss) @ (weights * (code > 0)).T
-    result += losses(words, -1, loss) @ (weights * (code < 0)).T
-    return result + LOSSES[loss](np.zeros(1)) * (weights * (code == 0)).sum(axis=1)
+    check_choice("loss", loss, LOSSES)
+    up, down, idle = (1.0 * weights * (code == side) for side in (1, -1, 0))
+    if loss == "hamming":
+        bits = positive_bits(words)
+        result = (~bits).astype(float) @ up.T + bits.astype(float) @ down.T
+    else:
+        result = losses(words, 1, loss) @ up.T + losses(words, -1, loss) @ down.T
+    return result + LOSSES[loss](np.zeros(1)) * idle.sum(axis=1)
 
 
 class HammingDecoder(Decoder):

@@ -1,5 +1,6 @@
 """Stacked decoding: multinomial regression on the code words."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import softmax
 
 from thesislib._batches import batches
 from thesislib._parameters import check_count, check_positive
+from thesislib._threads import one_thread
 from thesislib.decoders.base import ProbabilityDecoder
 
 # Above this many multiplications per pass, single precision halves the time, and its rounding is
@@ -59,18 +61,20 @@ class StackedDecoder(ProbabilityDecoder):
 
         start = np.zeros((present.sum(), len(penalty)))
         start[:, -1] = np.log(sizes[present] / sizes.sum()) / lift
-        found = minimize(
-            _objective,
-            start.ravel(),
-            (design, places, weights.astype(design.dtype), penalty),
-            method="L-BFGS-B",
-            jac=True,
-            options={
-                "maxiter": max_iter,
-                "ftol": 1e-15 if cost < _LARGE / 100 else 1e-8,
-                "gtol": 1e-9,
-            },
-        ).x.reshape(start.shape)
+        # SciPy and NumPy each have a pool of threads. In short turns, they spin in each other's way.
+        with one_thread() if cost < 10 * _LARGE else nullcontext():
+            found = minimize(
+                _objective,
+                start.ravel(),
+                (design, places, weights.astype(design.dtype), penalty),
+                method="L-BFGS-B",
+                jac=True,
+                options={
+                    "maxiter": max_iter,
+                    "ftol": 1e-15 if cost < _LARGE / 100 else 1e-8,
+                    "gtol": 1e-9,
+                },
+            ).x.reshape(start.shape)
         self.coef_, self.intercept_ = np.zeros(self.code_.shape), np.full(len(sizes), -np.inf)
         self.coef_[present] = found[:, :-1] @ basis.T
         self.intercept_[present] = lift * found[:, -1] - self.coef_[present] @ mean

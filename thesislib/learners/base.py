@@ -9,7 +9,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 
+from thesislib._compiled import exp_minus_abs, kernel
 from thesislib._inputs import check_row_weights, encode_labels
+
+
+@kernel
+def _to_words(log_odds: np.ndarray) -> np.ndarray:
+    """Overwrite each z with tanh(z / 2), several times faster than NumPy does without AVX-512."""
+    flat = log_odds.ravel()
+    for i in range(len(flat)):
+        z, odds = flat[i], exp_minus_abs(flat[i])
+        flat[i] = np.copysign((1 - odds) / (1 + odds), z) if z == z else z
+    return log_odds
 
 
 class Columns(ABC):
@@ -17,14 +28,14 @@ class Columns(ABC):
 
     @abstractmethod
     def log_odds(self, X: Any) -> np.ndarray:
-        """Return log(p / (1 - p)) of the positive side, of shape (n_rows, n_columns).
+        """Return a new array of log(p / (1 - p)) for the positive side, of shape (n_rows, n_columns).
 
         Unlike the code words, these keep probabilities near 0 and 1 apart.
         """
 
     def words(self, X: Any) -> np.ndarray:
         """Return the code words 2p - 1 (Definition 4), of shape (n_rows, n_columns)."""
-        return np.tanh(self.log_odds(X) / 2)
+        return _to_words(np.require(self.log_odds(X), float, ["C", "W"]))
 
 
 class JoinedColumns(Columns):

@@ -16,11 +16,11 @@ from thesislib._inputs import numeric_table, row_weights
 from thesislib._parameters import check_positive
 from thesislib.learners.base import BinaryLearner, Columns, shared_row_sets, trainable_part
 from thesislib.learners.newton import minimize_dense
-from thesislib.learners.newton_cg import centred_design, minimize_matrix_free
-from thesislib.learners.scaling import design_matrix, moments
+from thesislib.learners.newton_cg import CentredDesign, centred_design, minimize_matrix_free
+from thesislib.learners.scaling import by_feature, moments, plain_array, standardize
 
 MOST_FEATURES_FOR_HESSIANS = 256
-TOLERANCE = 1e-15
+TOLERANCE = 1e-13
 
 
 @dataclass
@@ -31,7 +31,9 @@ class LinearColumns(Columns):
     intercept: np.ndarray
 
     def log_odds(self, X: Any) -> np.ndarray:
-        return numeric_table(X, "RidgeLogistic") @ self.coef.T + self.intercept
+        result = numeric_table(X, "RidgeLogistic") @ self.coef.T
+        result += self.intercept
+        return result
 
 
 class RidgeLogistic(BinaryLearner):
@@ -97,11 +99,11 @@ class RidgeLogistic(BinaryLearner):
         weights = row_weights(sample_weight, len(y))
         trainable, constant = trainable_part(code, y, weights)
         fitted = LinearColumns(np.zeros((code.shape[1], X.shape[1])), constant)
+        X = X if sparse.issparse(X) else plain_array(X)
         for rows, columns in shared_row_sets(code, trainable, y, weights):
-            signs = np.ascontiguousarray(code.T[columns]).take(y[rows], axis=1)
-            table = X[rows] if sparse.issparse(X) else X.take(rows, axis=0)
+            signs = code.T[columns].take(y[rows], axis=1)
             fitted.coef[columns], fitted.intercept[columns] = self._solve(
-                table, signs, weights[rows], tolerance
+                X, rows, np.ascontiguousarray(signs), weights[rows], tolerance
             )
         return fitted
 
@@ -111,25 +113,35 @@ class RidgeLogistic(BinaryLearner):
         return self.ridge / unit**2
 
     def _solve(
-        self, X: Any, signs: np.ndarray, weights: np.ndarray, tolerance: float
+        self, X: Any, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit one model per row of ``signs``. The solvers always see z-scores."""
-        mean, scale = moments(X, weights)
+        """Fit one model per row of ``signs``, on ``X[rows]``. The solvers always see z-scores."""
+        if sparse.issparse(X):
+            table = X[rows]
+            mean, scale = moments(table, weights)
+        else:
+            table = by_feature(X, rows)
+            mean, scale = standardize(table, weights)
         features = np.flatnonzero(scale)
         mean, scale = mean[features], scale[features]
-        penalty = np.append(self._penalty(scale), 0.0)
+        penalty = np.zeros(len(features) + 1)
+        penalty[:-1] = self._penalty(scale)
+        if not sparse.issparse(X) and len(features) < X.shape[1]:
+            table = table[np.append(features, -1)]
 
         if sparse.issparse(X) or len(features) > MOST_FEATURES_FOR_HESSIANS:
-            design = centred_design(X[:, features], mean, scale)
+            if sparse.issparse(X):
+                design = centred_design(table[:, features], mean, scale)
+            else:
+                design = CentredDesign(table[:-1].T, np.zeros(len(features)))
             solved = [
-                minimize_matrix_free(design, signs[batch], weights, penalty, tolerance / 100)
+                minimize_matrix_free(design, signs[batch], weights, penalty, tolerance / 1e4)
                 for batch in batches(len(signs), 4 * (len(weights) + len(penalty)))
             ]
         else:
-            z_scores = design_matrix(X, features, mean, scale)
             rough = allows_single_precision(penalty, weights)
             solved = [
-                minimize_dense(z_scores, signs[batch], weights, penalty, tolerance, rough)
+                minimize_dense(table, signs[batch], weights, penalty, tolerance, rough)
                 for batch in batches(len(signs), max(len(penalty) ** 2, len(weights) // 4))
             ]
         if not all(converged for _, converged in solved):

@@ -7,7 +7,8 @@ that quadratic model plus the exact loss of the new row, and one pass over the o
 import numpy as np
 
 from thesislib._compiled import error_probability, exp_minus_abs, kernel, log1p_unit
-from thesislib.learners.newton import solve_factored, sweep, unpack_and_factorize
+from thesislib.learners.newton import solve_factored, unpack_and_factorize
+from thesislib.learners.sweep import sweep
 
 _MAX_ROUNDS = 40
 _SLOW_PROGRESS = 1e-2
@@ -85,7 +86,7 @@ def minimize_with_row(
     """
     n_columns, width = start.shape
     n_problems = 2 * n_columns
-    weights = np.ones(len(design))
+    weights = np.ones(design.shape[1])
     factors = np.empty((n_problems, width, width))
     pulls, steps = np.empty_like(coef), np.empty_like(coef)
     losses, slopes = np.empty(n_problems), np.full(n_problems, np.inf)

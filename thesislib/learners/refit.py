@@ -16,9 +16,9 @@ from thesislib.learners.logistic import (
     RidgeLogistic,
     allows_single_precision,
 )
-from thesislib.learners.newton import sweep
 from thesislib.learners.newton_refit import minimize_with_row
-from thesislib.learners.scaling import design_matrix, moments
+from thesislib.learners.scaling import moments
+from thesislib.learners.sweep import sweep
 
 # Two routes to the same fit must agree well within the tolerance of a tie between scores.
 _TIGHT_TOLERANCE = 1e-19
@@ -91,12 +91,13 @@ def _warm_refits(
     mean, deviation = moments(X, weights)
     varies = deviation > 0
     mean, scale = np.where(varies, mean, X[0]), np.where(varies, deviation, 1.0)
-    features = np.arange(X.shape[1])
-    design, rows, new_rows = (
-        design_matrix(np.ascontiguousarray(table), features, mean, scale)
-        for table in (X, added, X_new)
-    )
+    with np.errstate(over="ignore"):
+        design, rows, new_rows = (
+            np.ascontiguousarray(np.column_stack([(table - mean) / scale, np.ones(len(table))]))
+            for table in (X, added, X_new)
+        )
     design[:, :-1] *= varies
+    design = design.T.copy()
     rows[:, :-1] *= varies | (np.abs(rows[:, :-1]) > n_rows**1.5 * 2.0**-52 * np.abs(mean))
     # So far out, the squares would overflow. Such a row takes the plain route.
     near = np.flatnonzero(np.abs(rows).max(axis=1) < 1e50)
@@ -107,7 +108,7 @@ def _warm_refits(
         penalties[near, :-1] *= np.where(variance > 0, variance, 1.0)
 
     two_sided = np.flatnonzero((signs > 0).any(axis=0) & (signs < 0).any(axis=0))
-    for batch in batches(len(two_sided), 2 * design.shape[1] ** 2):
+    for batch in batches(len(two_sided), 2 * len(design) ** 2):
         columns = two_sided[batch]
         problems = np.concatenate([columns, columns + signs.shape[1]])
         own_signs = np.ascontiguousarray(signs.T[columns])
@@ -116,7 +117,7 @@ def _warm_refits(
         at_start = sweep(
             design, own_signs, weights, np.arange(len(columns)), start, len(columns), False
         )
-        coef = np.empty((len(problems), design.shape[1]))
+        coef = np.empty((len(problems), len(design)))
         for row in near:
             rough = allows_single_precision(penalties[row], weights)
             solved[row, problems] = minimize_with_row(

@@ -18,58 +18,68 @@ class Moments(NamedTuple):
 
 
 @kernel
-def _dense_moments(X: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    n_rows, n_features = X.shape
-    mean, variance = np.zeros(n_features), np.zeros(n_features)
-    unit = np.full(n_features, 1e-300)
-    for n in range(n_rows):
-        for j in range(n_features):
-            mean[j] += shares[n] * X[n, j]
-            unit[j] = max(unit[j], abs(X[n, j]))
-    inverse = 1 / unit
-    for n in range(n_rows):
-        for j in range(n_features):
-            gap = (X[n, j] - mean[j]) * inverse[j]
-            variance[j] += shares[n] * gap * gap
-    for j in range(n_features):
-        variance[j] = np.sqrt(variance[j]) * unit[j]
-    return mean, variance
+def by_feature(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the transpose of ``X[rows]``, and below it a row of ones."""
+    design = np.empty((X.shape[1] + 1, len(rows)))
+    for start in range(0, len(rows), 64):
+        part = rows[start : start + 64]
+        for j in range(X.shape[1]):
+            own = design[j, start:]
+            for n in range(len(part)):
+                own[n] = X[part[n], j]
+    for n in range(len(rows)):
+        design[-1, n] = 1.0
+    return design
+
+
+@kernel
+def standardize(design: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn the features of :func:`by_feature` into z-scores, or zeros. Returns their moments."""
+    means, deviations = np.zeros(len(design) - 1), np.zeros(len(design) - 1)
+    shares = weights * (1 / weights.sum())
+    for j in range(len(means)):
+        values = design[j]
+        mean = size = variance = 0.0
+        for n in range(len(values)):
+            mean += shares[n] * values[n]
+            size += shares[n] * abs(values[n])
+        inverse = 1 / max(size, 1e-300)
+        for n in range(len(values)):
+            values[n] = (values[n] - mean) * inverse
+            variance += shares[n] * values[n] * values[n]
+        varies = np.sqrt(variance) * size > len(values) * _EPSILON * abs(mean)
+        means[j], deviations[j] = mean, np.sqrt(variance) * max(size, 1e-300) if varies else 0.0
+        inverse = 1 / np.sqrt(variance) if varies else 0.0
+        for n in range(len(values)):
+            values[n] *= inverse
+    return means, deviations
 
 
 def _sparse_moments(X: Any, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     X = X.tocoo(copy=True)
     X.sum_duplicates()
 
-    def by_feature(values: np.ndarray) -> np.ndarray:
+    def summed(values: np.ndarray) -> np.ndarray:
         return np.bincount(X.col, shares[X.row] * values, X.shape[1])
 
     unit = np.full(X.shape[1], 1e-300)
     np.maximum.at(unit, X.col, np.abs(X.data))
-    mean = by_feature(X.data)
+    mean = summed(X.data)
     has_zeros = np.bincount(X.col, minlength=X.shape[1]) < X.shape[0]
-    zero_share = has_zeros * np.maximum(1 - by_feature(np.ones(X.nnz)), 0)
-    variance = by_feature(((X.data - mean[X.col]) / unit[X.col]) ** 2)
+    zero_share = has_zeros * np.maximum(1 - summed(np.ones(X.nnz)), 0)
+    variance = summed(((X.data - mean[X.col]) / unit[X.col]) ** 2)
     return mean, np.sqrt(variance + zero_share * (mean / unit) ** 2) * unit
 
 
 def moments(X: Any, weights: np.ndarray) -> Moments:
     """Return the moments that ``StandardScaler`` would learn, with its test for a constant."""
-    shares = weights / weights.sum()
-    if sparse.issparse(X):
-        mean, deviation = _sparse_moments(X, shares)
-    else:
-        mean, deviation = _dense_moments(np.require(X, float, ["C", "W"]), shares)
+    if not sparse.issparse(X):
+        return Moments(*standardize(by_feature(plain_array(X), np.arange(len(X))), weights))
+    mean, deviation = _sparse_moments(X, weights / weights.sum())
     deviation[deviation <= len(weights) * _EPSILON * np.abs(mean)] = 0
     return Moments(mean, deviation)
 
 
-@kernel
-def design_matrix(
-    X: np.ndarray, features: np.ndarray, mean: np.ndarray, scale: np.ndarray
-) -> np.ndarray:
-    """Return ``(X[:, features] - mean) / scale``, followed by a column of ones."""
-    design = np.ones((len(X), len(features) + 1))
-    for n in range(len(X)):
-        for j, feature in enumerate(features):
-            design[n, j] = (X[n, feature] - mean[j]) / scale[j]
-    return design
+def plain_array(X: np.ndarray) -> np.ndarray:
+    """The kernels would be compiled anew for each other layout."""
+    return np.require(X, float, ["C", "W", "A"])

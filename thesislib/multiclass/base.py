@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from thesislib._batches import batches
 from thesislib._inputs import check_table
-from thesislib.decoders.base import settle_ties
+from thesislib.decoders.base import Decoder, settle_ties
 from thesislib.learners.base import Columns
 from thesislib.learners.columns import count_rows, take_rows
 from thesislib.learners.owner import BaseLearnerOwner
-from thesislib.multiclass.temperature import learn_sharpness
+from thesislib.multiclass.temperature import learn_sharpness, sharpness_rows
 
 
 def column_names(model: Any) -> np.ndarray:
@@ -41,6 +41,13 @@ class CodedClassifier(ClassifierMixin, TransformerMixin, BaseLearnerOwner):
         weights: np.ndarray | None,
     ) -> None:
         """Fit the decoder and the temperature to the training words, and keep the model."""
+        if (
+            getattr(type(decoder), "_fit", None) is Decoder._fit
+            and type(decoder).fit is Decoder.fit
+        ):
+            # The decoder learns nothing, so only the temperature's rows need words.
+            rows = sharpness_rows(weights, len(y))
+            X, y, weights = take_rows(X, rows), y[rows], None if weights is None else weights[rows]
         words = columns.words(X)
         decoder.fit(words, y, code, X=X, sample_weight=weights)
         self.classes_, self.code_matrix_ = classes, code

@@ -4,11 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from thesislib._inputs import row_weights
 
-MOST_ROWS = 1000
+MOST_ROWS = 500
+
+
+def sharpness_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    rows = np.flatnonzero(row_weights(weights, n_rows))
+    if len(rows) <= MOST_ROWS:
+        return rows
+    return np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
 
 
 def learn_sharpness(
@@ -18,11 +24,8 @@ def learn_sharpness(
     weights: np.ndarray | None = None,
 ) -> float:
     """Apply :func:`fit_sharpness` to the scores of a bounded sample of the training rows."""
-    weights = row_weights(weights, len(y))
-    rows = np.flatnonzero(weights)
-    if len(rows) > MOST_ROWS:
-        rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
-    return fit_sharpness(score(inputs[rows]), y[rows], weights[rows])
+    rows = sharpness_rows(weights, len(y))
+    return fit_sharpness(score(inputs[rows]), y[rows], row_weights(weights, len(y))[rows])
 
 
 def fit_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
@@ -42,7 +45,8 @@ def fit_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> flo
     # Newton's method on the derivative of the log-loss, kept inside a shrinking bracket.
     low, high, sharpness = 1e-3, 1e4, 3.0
     for _ in range(60):
-        probabilities = softmax(sharpness * gaps, axis=1)
+        probabilities = np.exp(sharpness * gaps)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
         mean = np.einsum("ij,ij->i", probabilities, gaps)
         variance = np.einsum("ij,ij,ij->i", probabilities, gaps, gaps) - mean**2
         slope = weights @ (mean - target)
