@@ -1,2 +1,146 @@
-def write(results):
-    pass
+"""Writing ``docs/performance.md`` and its plots from the stored measurements."""
+
+from pathlib import Path
+from statistics import geometric_mean
+from string import Template
+from typing import Any
+
+import pandas as pd
+
+from thesislib.study.exhibits.shared import panels
+from thesislib.study.page import COLOURS, MARKERS, new_figure
+
+DOCS = Path(__file__).parents[1] / "docs"
+RACES = {
+    "codes": "Fitting a code",
+    "one_vs_one": "One-vs-one",
+    "transductive": "Transductive MCCD",
+    "instances": "Instance decoding",
+    "stumps": "Boosted stumps",
+    "bunching": "Bunching.HDA",
+}
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{1000 * seconds:.3g} ms"
+    return f"{seconds:.3g} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+
+
+def _markdown(columns: dict[str, Any]) -> str:
+    rows = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _race_table(found: pd.DataFrame) -> str:
+    return _markdown(
+        {
+            "Data": found["case"].str.capitalize(),
+            "Ours": found["ours"].map(_duration),
+            "Fastest peer": found["peer"].map(_duration) + " (" + found["fastest"] + ")",
+            "Ratio": (found["peer"] / found["ours"]).map("**{:,.1f}**".format),
+            "Check": found["check"],
+        }
+    )
+
+
+def _time_table(found: pd.DataFrame, first: str, **titles: str) -> str:
+    return _markdown(
+        {first: found["case"]} | {titles[name]: found[name].map(_duration) for name in titles}
+    )
+
+
+def _save(figure: Any, name: str) -> None:
+    figure.savefig(
+        DOCS / f"performance-{name}.png", dpi=130, facecolor="white", metadata={"Software": None}
+    )
+
+
+def _ratio_plot(tables: dict[str, pd.DataFrame]) -> None:
+    figure, ax = new_figure(height=2.6)
+    for row, name in enumerate(RACES):
+        ratios = tables[name]["peer"] / tables[name]["ours"]
+        ax.plot(ratios, [row] * len(ratios), "o", color=COLOURS[0], alpha=0.7)
+    ax.set_yticks(range(len(RACES)), RACES.values())
+    ax.set(xscale="log", xlim=(1, None), ylim=(len(RACES) - 0.5, -0.5))
+    ax.set_xlabel("Times as fast as the fastest peer (one dot per data set)")
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    _save(figure, "ratios")
+
+
+def _growth_plot(found: pd.DataFrame, measure: str, label: str) -> None:
+    figure, axes = panels(["rows", "features", "classes"], "Size", label, height=3.2, sharey=True)
+    for k, (name, own) in enumerate(found.groupby("case")):
+        style = {
+            "color": COLOURS[k % 7],
+            "marker": MARKERS[k % 8],
+            "linestyle": "-" if k < 7 else "--",
+        }
+        for ax, axis in zip(axes, ("rows", "features", "classes"), strict=True):
+            line = own[own["axis"] == axis]
+            ax.loglog(
+                line["size"],
+                line[measure].clip(lower=1e-3),
+                label=name.removesuffix("Classifier"),
+                **style,
+            )
+            sizes = sorted(set(found.loc[found["axis"] == axis, "size"]))
+            ax.set_xticks(sizes, map(str, sizes))
+            ax.set_xticks([], minor=True)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    _save(figure, measure)
+
+
+def write(results: dict[str, Any]) -> None:
+    tables = {name: pd.DataFrame(found["records"]) for name, found in results.items()}
+    shuttle, large, jobs = tables["shuttle"], tables["large"], tables["jobs"]["seconds"]
+    gibibytes = lambda found: (found["mebibytes"] / 1024).map("{:.2f} GiB".format)  # noqa: E731
+    parts = {name: _race_table(tables[name]) for name in RACES}
+    parts |= {
+        f"{name}_mean": f"{geometric_mean(tables[name]['peer'] / tables[name]['ours']):,.0f}"
+        for name in RACES
+    }
+    parts |= {
+        "machine": "; or ".join(sorted({found["machine"] for found in results.values()})),
+        "shuttle": _markdown(
+            {
+                "Model": shuttle["case"],
+                "5,800 rows": shuttle["small"].map(_duration),
+                "58,000 rows": shuttle["seconds"].map(_duration),
+                "Growth": (shuttle["seconds"] / shuttle["small"]).map("**{:.1f}**".format),
+                "Peak memory": gibibytes(shuttle),
+            }
+        ),
+        "large": _markdown(
+            {
+                "Table": large["case"],
+                "Fit": large["seconds"].map(_duration),
+                "Peak memory": gibibytes(large),
+            }
+            | {
+                name.capitalize(): large[name].map("{:.1%}".format)
+                for name in ("accuracy", "multinomial", "centroid")
+            }
+        ),
+        "book": _time_table(
+            tables["book"], "Chapter", seconds="Full protocol", small="Quick profile"
+        ),
+        "commands": _time_table(
+            pd.concat([tables["jobs"], tables["report"]]), "Command", seconds="Time"
+        ),
+        "speed_up": f"{jobs[0] / jobs[1]:.2f}",
+        "compiling": _time_table(
+            tables["compiling"], "First fit of", seconds="After installing", small="Later"
+        ),
+    }
+    _ratio_plot(tables)
+    _growth_plot(tables["growth"], "seconds", "Fit and predict (seconds)")
+    _growth_plot(
+        tables["growth"].assign(mebibytes=lambda one: one["mebibytes"].clip(lower=1)),
+        "mebibytes",
+        "Added memory (MiB)",
+    )
+    template = Template(
+        Path(__file__).with_name("performance.template").read_text(encoding="utf-8")
+    )
+    (DOCS / "performance.md").write_text(template.substitute(parts), encoding="utf-8")

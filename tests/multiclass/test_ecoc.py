@@ -19,6 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.scale import dense_table, sparse_table
 from thesislib import ECOCClassifier, RidgeLogistic, _batches
 from thesislib.datasets import load_uci
 from thesislib.decoders._names import DECODERS
@@ -201,3 +202,28 @@ def test_the_temperature_makes_distances_usable_as_probabilities():
 def test_bad_options_name_their_cause(iris, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ECOCClassifier(**options).fit(*iris)
+
+
+def test_the_default_does_not_blow_up_rare_words():
+    X, y = sparse_table(1500, 3000, 4)
+    train, test = slice(600), slice(600, None)
+    model = ECOCClassifier().fit(X[train], y[train])
+    peer = LogisticRegression(C=10).fit(X[train], y[train])
+    z_scored = ECOCClassifier(RidgeLogistic()).fit(X[train], y[train])
+    accuracy = model.score(X[test], y[test])
+    assert accuracy > peer.score(X[test], y[test]) - 0.01
+    assert accuracy > z_scored.score(X[test], y[test]) + 0.05
+    dense = ECOCClassifier().fit(X[train].toarray(), y[train])
+    np.testing.assert_allclose(
+        dense.predict_proba(X[test]), model.predict_proba(X[test]), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("n_classes", [33, 120])
+def test_the_default_keeps_up_with_multinomial_regression_on_many_classes(n_classes):
+    X, y = dense_table(60 * n_classes, 20, n_classes, 4.0)
+    train, test = slice(40 * n_classes), slice(40 * n_classes, None)
+    model = ECOCClassifier(random_state=0).fit(X[train], y[train])
+    peer = LogisticRegression(C=5, max_iter=2000).fit(X[train], y[train])
+    assert model.code_matrix_.shape[1] < 140
+    assert model.score(X[test], y[test]) > peer.score(X[test], y[test]) - 0.02

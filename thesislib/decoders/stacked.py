@@ -15,7 +15,7 @@ from thesislib.decoders.base import ProbabilityDecoder
 # Above this many multiplications per pass, single precision halves the time, and its rounding is
 # far below what the few passes leave undone.
 _LARGE = 10**8
-_WORK = 10**10
+_WORK = 2 * 10**9
 
 
 class StackedDecoder(ProbabilityDecoder):

@@ -6,6 +6,7 @@ from thesislib._inputs import check_row_weights, check_table, encode_labels
 from thesislib.codes._names import CODES, build_code
 from thesislib.decoders._names import DECODERS, make_decoder
 from thesislib.learners import fit_columns
+from thesislib.learners.automatic import automatic_learner
 from thesislib.multiclass.base import CodedClassifier
 
 
@@ -15,17 +16,18 @@ class ECOCClassifier(CodedClassifier):
     Parameters
     ----------
     estimator : binary classifier, optional
-        ``RidgeLogistic()`` by default. Its ``predict_proba`` is used if it has one. Else
-        ``decision_function`` is read as log-odds, and a bare ``predict`` as certainty.
+        ``RidgeLogistic()`` by default, without z-scores if X is wide and mostly zero, as word counts
+        are. A learner's ``predict_proba`` is used if it has one. Else ``decision_function`` is read
+        as log-odds, and a bare ``predict`` as certainty.
     code : str, code object or array of shape (n_classes, n_columns), default="auto"
         "one-vs-all", "one-vs-one", "exhaustive", "minimal", "balanced", "random", "dense",
         "sparse", "discriminant" or "spectral". An array has its rows in sorted order of the labels
         and holds -1, 0 and +1, or only 0 and 1 as in the thesis. "auto" is one-vs-one beside
-        one-vs-all for up to 32 classes, and "dense" above that.
+        one-vs-all for up to 32 classes, and a dense random code above that.
     decoder : str or decoder object, default="auto"
         "hamming", "loss", "instance", "performance", "separability", "fractional",
         "graph-single", "graph-complete", "graph-average", "graph-centroid", "optimized",
-        "soft-instance" or "stacked". "auto" averages the last two.
+        "soft-instance" or "stacked". "auto" mixes the last two.
     n_jobs : int, optional
         Columns trained at once, for a learner other than the built-in ones.
     random_state : int, RandomState or None
@@ -70,7 +72,8 @@ class ECOCClassifier(CodedClassifier):
         X = check_table(self, X, reset=True)
         classes, y = encode_labels(X, y)
         weights = check_row_weights(sample_weight, len(y))
-        learner, decoder = self._learner(), make_decoder(self.decoder, self.random_state)
+        decoder = make_decoder(self.decoder, self.random_state)
+        learner = automatic_learner(X) if self.estimator is None else self._learner()
         code = build_code(self.code, X, y, self.random_state)
         columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
         self._adopt(classes, code, columns, decoder, X, y, weights)
