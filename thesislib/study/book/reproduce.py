@@ -74,6 +74,25 @@ def _rerun(chapter: Chapter, parameters: dict[str, Any], quick: bool, scratch: P
     return notebook
 
 
+def _mark_inherited_changes(notebook: Any, staged: Path) -> None:
+    """The last chapter has no parameters, but reads the results of those that do."""
+    changed = [
+        path.stem
+        for path in sorted(staged.glob("*.ipynb"))
+        if any(
+            "injected-parameters" in cell.metadata.get("tags", [])
+            for cell in nbformat.read(path, as_version=4).cells
+        )
+    ]
+    if changed:
+        notebooks.add_notice(
+            notebook,
+            "Not the published protocol",
+            f"The tables and numbers here follow a quick or changed run of {', '.join(changed)}. "
+            "The prose was written for the full protocol, which `thesislib render` shows.",
+        )
+
+
 def _kept(chapter: Chapter) -> Any:
     notebook = nbformat.read(chapter.path, as_version=4)
     notebooks.add_notice(
@@ -113,6 +132,8 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
             else:
                 with notebooks.environment(folders):
                     notebook = _rerun(chapter, plan[chapter.name], request.quick, scratch)
+            if chapter.runs_last:
+                _mark_inherited_changes(notebook, staged / "notebooks")
             notebooks.write(notebook, staged / "notebooks" / chapter.path.name)
             notebooks.save_figures(notebook, staged / "figures")
 
