@@ -9,4 +9,10 @@ parts:
     chapters:
       - file: docs/guide
       - file: docs/commands
+      - file: docs/api
+      - file: docs/api-parts
+      - file: docs/performance
+      - file: docs/limits
       - file: docs/departures
+      - file: docs/exhibits
+      - file: docs/contributing

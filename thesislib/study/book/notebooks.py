@@ -44,7 +44,7 @@ def execute(path: Path, parameters: Mapping[str, Any], scratch: Path) -> Noteboo
                 kernel_name="python3",
                 cwd=str(scratch),
                 progress_bar=False,
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             )
     except papermill.PapermillExecutionError as error:
         if error.ename in ("UserError", "TableError"):
