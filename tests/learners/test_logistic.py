@@ -116,3 +116,17 @@ def test_a_column_whose_side_is_absent_is_constant(iris):
 def test_a_bad_ridge_is_refused(ridge):
     with pytest.raises(ValueError, match="ridge must be"):
         RidgeLogistic(ridge).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("unit", [1e-46, 1e38])
+def test_the_unit_of_the_weights_does_not_matter(iris, unit):
+    X, y = iris[0], iris[1] == 1
+    scaled = RidgeLogistic(unit).fit(X, y, np.full(len(y), unit))
+    assert_allclose(scaled.coef_, RidgeLogistic().fit(X, y).coef_, rtol=1e-7)
+
+
+def test_a_nearly_weightless_outlier_overflows_nothing(iris):
+    X, y, weights = iris[0].copy(), iris[1] == 1, np.r_[1e-78, np.ones(149)]
+    X[0, 0] = 1e39
+    dense, plain = (RidgeLogistic().fit(table, y, weights) for table in (X, sparse.csr_array(X)))
+    assert_allclose(dense.predict_proba(X[1:]), plain.predict_proba(X[1:]), atol=1e-6)

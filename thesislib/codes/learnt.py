@@ -31,7 +31,7 @@ def class_kernel(X: Any, y: np.ndarray, needed_by: str) -> np.ndarray:
     sample = X[np.concatenate(members)]
     scaler = StandardScaler(with_mean=not sparse.issparse(X))
     z_scores = scaler.fit_transform(sample / safe_unit(sample))
-    kernel = rbf_kernel(z_scores, gamma=0.5 / max(np.count_nonzero(scaler.var_ > 0), 1))
+    kernel = rbf_kernel(z_scores, gamma=0.5 / max(int((scaler.var_ > 0).sum()), 1))
     sizes = np.array([len(rows) for rows in members])
     starts = np.cumsum(sizes) - sizes
     return np.add.reduceat(np.add.reduceat(kernel, starts), starts, axis=1) / np.outer(sizes, sizes)

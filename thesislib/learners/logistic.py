@@ -125,7 +125,8 @@ class RidgeLogistic(BinaryLearner):
         features = np.flatnonzero(scale)
         mean, scale = mean[features], scale[features]
         penalty = np.zeros(len(features) + 1)
-        penalty[:-1] = self._penalty(scale)
+        penalty[:-1] = self._penalty(scale) / weights.max()
+        weights = weights / weights.max()
         if not sparse.issparse(X) and len(features) < X.shape[1]:
             table = table[np.append(features, -1)]
 
@@ -162,5 +163,5 @@ class RidgeLogistic(BinaryLearner):
 
 
 def allows_single_precision(penalty: np.ndarray, weights: np.ndarray) -> bool:
-    """Hessians may be rough while the penalty outweighs their rounding error."""
-    return bool(penalty[:-1].min(initial=np.inf) > 1e-6 * weights.sum())
+    """The penalty must outweigh the rounding error. A nearly weightless row could overflow."""
+    return bool(penalty[:-1].min(initial=np.inf) > 1e-6 * weights.sum() and weights.min() > 1e-12)

@@ -163,7 +163,7 @@ def minimize_dense(
                 unpack_and_factorize(packed[k], 1.0, penalty, factors[b])
                 has_factor[b] = True
             decrement = solve_factored(factors[b], gradients[k], steps[b])
-            running[b] = decrement > goal * loss
+            running[b] = not decrement <= goal * loss
             for i in range(width):
                 coef[b, i] = trials[k, i] - (0.0 if running[b] or rough else steps[b, i])
             stalled = not wants_hessian[b] and decrement > _SLOW_PROGRESS * decrements[b]

@@ -99,8 +99,10 @@ def _warm_refits(
     design[:, :-1] *= varies
     design = design.T.copy()
     rows[:, :-1] *= varies | (np.abs(rows[:, :-1]) > n_rows**1.5 * 2.0**-52 * np.abs(mean))
-    # So far out, the squares would overflow. Such a row takes the plain route.
-    near = np.flatnonzero(np.abs(rows).max(axis=1) < 1e50)
+    # A row whose squares would overflow, or vanish, takes the plain route.
+    near = np.flatnonzero(
+        ((np.abs(rows) < 1e50) & ((rows == 0) | (np.abs(rows) > 1e-50))).all(axis=1)
+    )
     variance = (varies + rows[near, :-1] ** 2 / (n_rows + 1)) * n_rows / (n_rows + 1)
     penalties = np.zeros_like(rows)
     penalties[near, :-1] = learner._penalty(scale)

@@ -147,7 +147,7 @@ def compare(table: LabelledTable, source: LabelledTable | None, seed: int) -> Co
         ),
         "confusion": pd.DataFrame(confusion, classes.rename("true class"), classes),
         "binary-problems": _binary_problems(
-            columns[0][0], sum(wrong for _, wrong in columns), y, classes
+            columns[0][0], np.sum([wrong for _, wrong in columns], axis=0), y, classes
         ),
         "prediction-sets": sets[["coverage", "size", "single", "multiple", "empty"]],
     }

@@ -210,14 +210,14 @@ def decoder_table(results: pd.DataFrame) -> None:
 def quote_findings(results: pd.DataFrame) -> None:
     ours, shuffled = _by_method(results, "2"), _by_method(results, "2", SHUFFLED)
     lengths, ablated = _by_method(results, "3").mean(), _ablations(results).loc["mean"]
-    rivals, decoders = METHODS[1:-1], _decoders(results).mean()
+    decoders = _decoders(results).mean()
     quote(
         _GROWN._replace(tolerance=0.6),
         wolc_mean=ours[WOLC].mean(),
         printed_mean=_by_method(published(), "2")[WOLC].mean(),
         pairs_mean=ours["1vs1"].mean(),
         hamming_pairs=value(results, table="all pairs", method="1vs1", setting="decoder=HD"),
-        next_mean=ours[rivals].mean().max(),
+        one_vs_all_mean=ours["1vsALL"].mean(),
         eq3_mean=_by_method(results, "2", EQ_3)[WOLC].mean(),
         shuffled_wolc=shuffled[WOLC].mean(),
         shuffled_pairs=shuffled["1vs1"].mean(),

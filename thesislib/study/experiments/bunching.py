@@ -12,6 +12,7 @@ import pandas as pd
 from thesislib import BunchingClassifier, HFAClassifier, SHFRClassifier
 from thesislib._parameters import check_choice, check_count
 from thesislib.adaptation import target_only
+from thesislib.adaptation.domains import Table
 from thesislib.datasets import Dataset, load_office, load_uci, load_wikipedia
 from thesislib.study.experiments import transfer
 from thesislib.study.experiments.protocol import interval_records, shuffled_folds
@@ -140,11 +141,15 @@ def run(
 
 
 def _converge(
-    target: tuple, source: tuple, code: str, alpha: float
+    target: Table, source: Table, code: str, alpha: float
 ) -> tuple[np.ndarray, np.ndarray]:
     model = BunchingClassifier(alpha=alpha, **transfer.published_settings(code, True, "0/1"))
-    length = model.fit(*target, [source]).code_matrix_.shape[1]
+    length = model.fit(target[0], target[1], [source]).code_matrix_.shape[1]
     return model.loss_history_ / length, model.objective_history_ / length
+
+
+def _percent_of_fall(losses: np.ndarray, position: int) -> float:
+    return 100 * (losses[0] - losses[position]) / (losses[0] - losses[-1])
 
 
 def convergence(
@@ -163,13 +168,11 @@ def convergence(
     curves = dict(zip(cases, run_tasks("Convergence", tasks), strict=True))
     records = [
         {"setting": f"alpha={alpha:g}", "method": name, "variant": variant, "value": number}
-        for (name, alpha), (_, total) in curves.items()
+        for (name, alpha), (steps, total) in curves.items()
         for variant, number in {
             "main": total[-1],
-            "largest rise": max(np.diff(total).max(), 0),
-            "percent of the fall in 10 rounds": 100
-            * (total[0] - total[10])
-            / (total[0] - total[-1]),
+            "percent of the fall in 10 rounds": _percent_of_fall(total, 10),
+            "percent of the first round's fall in 5 steps": _percent_of_fall(steps[0, 0], 5),
         }.items()
     ]
     return as_results("figure 6.4", records, dataset="segment"), curves

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.naive_bayes import GaussianNB
@@ -14,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from thesislib.adaptation import msvm_rfe, target_only
 from thesislib.datasets import Dataset, load_tcga
+from thesislib.datasets.tcga import SUBTYPES
 from thesislib.study.experiments import transfer
 from thesislib.study.experiments.protocol import Split, interval_records, shuffled_folds
 from thesislib.study.experiments.transfer import NEAREST, PROTOTYPE, Draw
@@ -96,6 +98,18 @@ def _tables(
     return parts
 
 
+def _centre_distances(model: Any, labels: Sequence[np.ndarray]) -> pd.DataFrame:
+    """How far each subtype's mean protein row is from each subtype's mean gene row."""
+    protein, gene = (
+        pd.DataFrame(words).groupby(y).mean()
+        for words, y in zip(model.projections_, labels, strict=True)
+    )
+    apart = pd.DataFrame(cdist(protein, gene), SUBTYPES, SUBTYPES).rename_axis(
+        index="setting", columns="method"
+    )
+    return as_results("figure 7.1", apart.stack().rename("value").reset_index())
+
+
 def run(
     alphas: Sequence[float], folds: int, n_genes: int, rfe_step: int, all_arrays: bool, seed: int
 ) -> Outcome:
@@ -139,6 +153,7 @@ def run(
         *transfer.control_results(grid, validation, controls, 1 / (folds - 1)),
     ]
     model = replace(draws[0], train=(protein.X, protein.y)).fit()
+    parts.append(_centre_distances(model, [protein.y, gene.y]))
     return Outcome(
         pd.concat(parts, ignore_index=True), pd.concat([grid, baselines, controls]), model
     )

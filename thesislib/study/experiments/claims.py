@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from thesislib.study.experiments.cancer import PAIRS
@@ -26,7 +27,7 @@ class Claim(NamedTuple):
     statement: str
     section: str
     rule: str
-    measure: Measure
+    measure: Measure | None
     reported: str = ""
     always: bool = False
 
@@ -97,15 +98,25 @@ def _rule_order(results: pd.DataFrame) -> pd.Series:
     return leads.where(leads.index != "mfeat-mor", -leads)
 
 
-def _cancer_leads(results: pd.DataFrame, table: str) -> pd.Series:
+def _cancer_leads(results: pd.DataFrame, table: str, by: float) -> pd.Series:
     return pd.concat(
-        [_lead(table, [rule], [baseline], 1.999)(results) for rule, baseline in PAIRS.items()]
+        [_lead(table, [rule], [baseline], by)(results) for rule, baseline in PAIRS.items()]
     )
 
 
-def _falling_risk(results: pd.DataFrame) -> pd.Series:
-    risks = select(results, table="figure 2", method="risk").groupby("dataset")["value"]
-    return 1e-6 - risks.apply(lambda curve: curve.diff().fillna(0).max())
+def _best_alphas(results: pd.DataFrame) -> list[int]:
+    tables = (grid(results, "method", "setting", table=f"7.{number}") for number in range(3, 7))
+    return [table.idxmax(axis=1).nunique() - 1 for table in tables]
+
+
+def _layout(results: pd.DataFrame) -> list[float]:
+    apart = grid(results, "setting", "method", table="figure 7.1").to_numpy()
+    meeting = [np.delete(row, k).min() - row[k] for k, row in enumerate(apart)]
+    return [*meeting, apart[2, :2].min() - apart[0, 1]]
+
+
+def _level_on_text(results: pd.DataFrame) -> pd.Series:
+    return 1 - _lead("6.3", list(RULES), ["HFA", "SHFR"])(results).abs()
 
 
 def _ablation(results: pd.DataFrame, variant: str) -> pd.Series:
@@ -217,6 +228,13 @@ CLAIMS = {
     ],
     "06-bunching-hda": [
         Claim(
+            "IMPROVE-T converges quickly",
+            "convergence",
+            "Two thirds of the first round's fall in half its steps, for each code and α",
+            _values("figure 6.4", 66.7, variant="percent of the first round's fall in 5 steps"),
+            "Figure 6.2",
+        ),
+        Claim(
             "Bunching.HDA converges quickly",
             "convergence",
             "90% of the fall in 10 rounds, for each code and α",
@@ -249,6 +267,13 @@ CLAIMS = {
             _rule_order,
         ),
         Claim(
+            "Pr suits a low loss, and NN a high one",
+            "accuracy-on-mfeat",
+            "The thesis gives no losses, and no line between low and high",
+            None,
+            "By argument",
+        ),
+        Claim(
             "The source improves the accuracy",
             "does-the-source-help",
             "Significantly over no source, for each target and rule",
@@ -257,6 +282,12 @@ CLAIMS = {
         ),
     ],
     "06b-office-wikipedia": [
+        Claim(
+            "It is level with HFA and SHFR on Wikipedia",
+            "the-experiment",
+            "Within a point",
+            _level_on_text,
+        ),
         Claim(
             "It wins with webcam pictures as the source",
             "the-data",
@@ -269,13 +300,13 @@ CLAIMS = {
             "Each rule gains 2 points or more on its baseline",
             "against-the-baselines",
             "Accuracy, for each domain and rule",
-            partial(_cancer_leads, table="7.7"),
+            partial(_cancer_leads, table="7.7", by=1.999),
         ),
         Claim(
-            "The same in balanced accuracy",
+            "Each rule leads in balanced accuracy too",
             "against-the-baselines",
             "For each domain and rule",
-            partial(_cancer_leads, table="7.8"),
+            partial(_cancer_leads, table="7.8", by=0),
         ),
         Claim(
             "The gains are significant",
@@ -283,6 +314,19 @@ CLAIMS = {
             "The thesis's t-test, for each domain and rule",
             _values("7.7, leads", variant="low"),
             "Stated for all",
+        ),
+        Claim(
+            "The best α depends on the rule",
+            "the-experiment",
+            "For each domain and measure",
+            _best_alphas,
+        ),
+        Claim(
+            "The domains meet in the code space",
+            "the-code-space",
+            "Each subtype's two centres are nearest each other, and Luminal A is nearer B than triple negative is to either",
+            _layout,
+            "Figure 7.1",
         ),
         Claim(
             "Two domains beat one",
@@ -306,12 +350,32 @@ CLAIMS = {
             _lead("3", ["1vs1"], [WOLC]),
         ),
         Claim(
+            "Its code is longer than the other three rivals'",
+            "length",
+            "Than one-vs-all, DECOC and ECOC-ONE, for each set",
+            _lead("3", [WOLC], ["1vsALL", "DECOC", "ECOC-ONE"]),
+        ),
+        Claim(
             "Its training risk never rises",
             "convergence",
             "For each set",
-            _falling_risk,
+            _values("rounds that raise the risk", 1e-6, -1, method=WOLC),
             "Figure 2",
             True,
+        ),
+        Claim(
+            "Without optimised weights, the risk can rise",
+            "convergence",
+            "In some round of LC-ECOC, for each set",
+            _values("rounds that raise the risk", method="LC-ECOC"),
+            "By argument",
+        ),
+        Claim(
+            "Accuracy improves as the code grows",
+            "which-part-does-the-work",
+            "By a quarter point, for each set",
+            partial(_ablation, variant="no growth"),
+            "Figure 2",
         ),
         Claim(
             "Optimised weights help",

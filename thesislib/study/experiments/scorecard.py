@@ -25,7 +25,7 @@ def beside_published(results: pd.DataFrame) -> pd.DataFrame:
 
 def count_cases(claim: Claim, results: pd.DataFrame) -> tuple[int, int]:
     """Return how many cases hold, and how many there are."""
-    margins = pd.Series(claim.measure(results), dtype=float).dropna()
+    margins = pd.Series(claim.measure(results) if claim.measure else [], dtype=float).dropna()
     return int((margins.round(9) > 0).sum()), len(margins)
 
 

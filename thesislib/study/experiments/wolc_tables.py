@@ -66,6 +66,7 @@ def tables(folds: pd.DataFrame) -> pd.DataFrame:
         summarise("all pairs", _by_run(select(pairs, variant=["main", SHUFFLED]))),
         summarise("ablation", first_run),
         summarise("decoders", select(folds, kind="decoders")),
+        summarise("rounds that raise the risk", select(folds, kind="rises")),
         _growth(select(folds, kind="growth")),
         as_results("lead of WOLC", list(_leads(best))),
         as_results("Wilcoxon p-value", list(_over_sets(best))),
