@@ -23,6 +23,8 @@ sphinx:
   config:
     include_patterns: ["chapters/*", "docs/*"]
     numfig: false
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
     autodoc_typehints: none

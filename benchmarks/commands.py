@@ -1,6 +1,7 @@
 """The commands from start to end, with a cold cache, and the first use that compiles the kernels."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,10 +29,8 @@ def _thesislib(*arguments: str) -> tuple[float, dict[str, float]]:
         command = [sys.executable, "-c", _COMMAND, *arguments, "--out", out]
         taken = seconds(lambda: subprocess.run(command, stdout=log, stderr=log, check=True))
         log.seek(0)
-        lines = log.read().splitlines()
-    names = [line for line in lines if line[:2].isdigit()]
-    times = [float(line.split()[2]) for line in lines if line.startswith("  done in")]
-    return taken, dict(zip(names, times, strict=True))
+        reported = re.findall(r"(\d\d[\w-]+): done in (\d+) s", log.read())
+    return taken, {name: float(time) for name, time in reported}
 
 
 def book() -> Iterator[Record]:

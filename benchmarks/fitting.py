@@ -70,7 +70,7 @@ def codes() -> Iterator[Record]:
         ours = _objective(model.columns_.log_odds(X), signs, model.columns_.coef * X.std(axis=0))
         share = _ideal_seconds(fit) / found["ours"]
         yield found | {
-            "check": f"objective lower by {theirs - ours:.1g}; {share:.0%} of the matrix rate"
+            "check": f"objective lower by {theirs - ours:.2f}; {share:.0%} of the matrix rate"
         }
 
 
@@ -110,6 +110,6 @@ def stumps() -> Iterator[Record]:
         X, y, tested = data.X, data.y % 2, np.arange(len(data.y)) % 5 == 0
         models = StumpAdaBoost(40), AdaBoostClassifier(n_estimators=40, random_state=0)
         ours, peer = (partial(model.fit, X[~tested], y[~tested]) for model in models)
-        found = race(name, ours, {"AdaBoostClassifier": peer})
+        found = race(name, ours, {"SAMME": peer})
         accuracies = (f"{model.score(X[tested], y[tested]):.1%}" for model in models)
         yield found | {"check": "accuracy " + " against ".join(accuracies)}

@@ -23,8 +23,8 @@ RACES = {
 
 def _duration(seconds: float) -> str:
     if seconds < 1:
-        return f"{1000 * seconds:.3g} ms"
-    return f"{seconds:.3g} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+        return f"{1000 * seconds:.3g}&nbsp;ms"
+    return f"{seconds:.3g}&nbsp;s" if seconds < 200 else f"{seconds / 60:.1f}&nbsp;min"
 
 
 def _markdown(columns: dict[str, Any]) -> str:

@@ -4,9 +4,11 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import joblib
 import nbformat
 
 from thesislib.datasets import downloads
@@ -33,6 +35,11 @@ class Request:
     strict: bool = False
     update: bool = False
 
+    def chapters_at_once(self, n_chapters: int) -> int:
+        """A quick chapter is mostly start-up and drawing, so each job takes whole chapters."""
+        jobs = self.jobs or joblib.cpu_count()
+        return min(jobs, n_chapters) if self.quick and not self.scheduler and n_chapters > 2 else 1
+
     def environment(self) -> dict[str, str]:
         variables = {
             settings.JOBS: self.jobs,
@@ -57,11 +64,19 @@ def _without_data(chapters: Sequence[Chapter], strict: bool) -> set[str]:
     return lacking
 
 
-def _rerun(chapter: Chapter, parameters: dict[str, Any], quick: bool, scratch: Path) -> Any:
-    print(chapter.name, file=sys.stderr)
-    start = time.monotonic()
-    notebook = notebooks.execute(chapter.path, parameters, scratch)
-    print(f"  done in {time.monotonic() - start:.0f} s", file=sys.stderr)
+def _rerun(
+    chapter: Chapter,
+    parameters: dict[str, Any],
+    quick: bool,
+    scratch: Path,
+    variables: dict[str, str],
+) -> Any:
+    print(f"{chapter.name}: running", file=sys.stderr, flush=True)
+    start, folder = time.monotonic(), scratch / chapter.name
+    folder.mkdir()
+    with notebooks.environment(variables):
+        notebook = notebooks.execute(chapter.path, parameters, folder)
+    print(f"{chapter.name}: done in {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
     if parameters:
         changes = ", ".join(f"`{name} = {value!r}`" for name, value in parameters.items())
         notebooks.add_notice(
@@ -104,6 +119,13 @@ def _kept(chapter: Chapter) -> Any:
     return notebook
 
 
+def _stage(chapter: Chapter, notebook: Any, staged: Path) -> None:
+    if chapter.runs_last:
+        _mark_inherited_changes(notebook, staged / "notebooks")
+    notebooks.write(notebook, staged / "notebooks" / chapter.path.name)
+    notebooks.save_figures(notebook, staged / "figures")
+
+
 def reproduce(root: Path, out: Path, request: Request) -> Path:
     """Re-run chapters into ``out``, render the book there, and return its first page."""
     chapters = find_chapters(root, request.chapters)
@@ -124,18 +146,24 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
         if not request.update:
             copy_files(out / "notebooks", staged / "notebooks", "*.ipynb")
             copy_files(out / "results", staged / "results", "[0-9]*.csv")
-        folders = {settings.OUT: str(staged), settings.CACHE: str(out / "cache")}
+        variables = request.environment() | {
+            settings.OUT: str(staged),
+            settings.CACHE: str(out / "cache"),
+        }
         for chapter in chapters:
             if chapter.name in lacking:
-                notebook = _kept(chapter)
                 copy_files(root / "data" / "results", staged / "results", f"{chapter.name}.csv")
-            else:
-                with notebooks.environment(folders):
-                    notebook = _rerun(chapter, plan[chapter.name], request.quick, scratch)
-            if chapter.runs_last:
-                _mark_inherited_changes(notebook, staged / "notebooks")
-            notebooks.write(notebook, staged / "notebooks" / chapter.path.name)
-            notebooks.save_figures(notebook, staged / "figures")
+                _stage(chapter, _kept(chapter), staged)
+        for _, group in groupby(chapters, lambda chapter: chapter.runs_last):
+            ready = [chapter for chapter in group if chapter.name not in lacking]
+            at_once = request.chapters_at_once(len(ready))
+            own = variables | ({settings.JOBS: "1"} if at_once > 1 else {})
+            executed = joblib.Parallel(at_once, batch_size=1)(
+                joblib.delayed(_rerun)(chapter, plan[chapter.name], request.quick, scratch, own)
+                for chapter in ready
+            )
+            for chapter, notebook in zip(ready, executed, strict=True):
+                _stage(chapter, notebook, staged)
 
         swap_folder(build_html(root, scratch, staged / "notebooks"), out / "html")
         for folder in ("notebooks", "results", "folds", "figures"):

@@ -60,7 +60,9 @@ def rate_figure(results: pd.DataFrame, dataset: str) -> None:
         ax.plot([0, 1], [0, 1], color="0.8", linewidth=0.8)
         for colour, (table, name) in zip(COLOURS, _RATES.items(), strict=False):
             labels = {"table": table, "dataset": dataset, "method": method}
-            ax.plot(LEVELS, _curve(results, **labels), color=colour, label=name)
+            # On easy sets the error equals the share of empty sets, and would be hidden.
+            width = 3.5 if table == "5.2" else 1.4
+            ax.plot(LEVELS, _curve(results, **labels), color=colour, linewidth=width, label=name)
             ax.plot(LEVELS, _curve(printed, **labels), "o", color=colour, markerfacecolor="none")
     shared.legend_above(figure, axes[0])
     show_figure(

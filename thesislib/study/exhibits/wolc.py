@@ -74,7 +74,7 @@ def figure_1() -> None:
 def table_1(datasets: Sequence[str]) -> None:
     loaded = {name: load_uci(name) for name in datasets}
     shared.dataset_table(
-        "Table 1. The data sets. The paper's count would be in brackets where it differed.",
+        "Table 1. The data sets, which have the sizes that the paper gives.",
         _PRINTED_SIZES,
         {name: (data.X, data.y) for name, data in loaded.items()},
     )

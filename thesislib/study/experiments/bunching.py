@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from thesislib import BunchingClassifier, HFAClassifier, SHFRClassifier
-from thesislib._parameters import check_choice, check_count
+from thesislib._parameters import check_choice, check_count, check_fraction
 from thesislib.adaptation import target_only
 from thesislib.adaptation.domains import Table
 from thesislib.datasets import Dataset, load_office, load_uci, load_wikipedia
@@ -49,7 +49,9 @@ def _per_class(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return np.concatenate([rng.permutation(np.flatnonzero(y == k))[:count] for k in np.unique(y)])
 
 
-def _draws(source_name: str, repeats: int, seed: int) -> list[tuple[Draw, dict[str, Draw]]]:
+def _draws(
+    source_name: str, source_share: float, repeats: int, seed: int
+) -> list[tuple[Draw, dict[str, Draw]]]:
     """Return each run's draw, with its pair of draws for the control on shared items."""
     check_choice("source", source_name, PROBLEMS)
     problem = PROBLEMS[source_name]
@@ -60,7 +62,12 @@ def _draws(source_name: str, repeats: int, seed: int) -> list[tuple[Draw, dict[s
         rng = np.random.default_rng([seed, run])
         train = _per_class(target.y, problem.n_target, rng)
         test = np.setdiff1d(np.arange(len(target.y)), train)
-        rows = _per_class(source.y, problem.n_source, rng) if problem.n_source else slice(None)
+        rows = (
+            _per_class(source.y, problem.n_source, rng)
+            if problem.n_source
+            else np.arange(len(source.y))
+        )
+        rows = rows[:: round(1 / source_share)]
         draw = Draw(
             {"dataset": problem.target, "setting": f"source={source_name}", "run": run},
             train=(target.X[train], target.y[train]),
@@ -78,7 +85,7 @@ def _draws(source_name: str, repeats: int, seed: int) -> list[tuple[Draw, dict[s
             for variant, items in zip(
                 transfer.COMPARISONS["test items removed"], (tested, others), strict=True
             ):
-                rows = np.r_[train, items[:size]]
+                rows = np.r_[train, items[: size : round(1 / source_share)]]
                 overlap[variant] = replace(
                     draw,
                     test=(target.X[tested], target.y[tested]),
@@ -105,13 +112,19 @@ def _winner_tests(runs: pd.DataFrame) -> pd.DataFrame:
 def run(
     sources: Sequence[str],
     controlled: Sequence[str],
+    source_share: float,
     alphas: Sequence[float],
     repeats: int,
     seed: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the tables of ``sources``, with the controls for those in ``controlled``, and the runs."""
     check_count("repeats", repeats, 2)
-    drawn = {name: _draws(name, repeats, seed) for name in dict.fromkeys([*sources, *controlled])}
+    if source_share != 1:
+        check_fraction("source_share", source_share)
+    drawn = {
+        name: _draws(name, source_share, repeats, seed)
+        for name in dict.fromkeys([*sources, *controlled])
+    }
     draws = [draw for pairs in drawn.values() for draw, _ in pairs]
     checked = [pair for name in controlled for pair in drawn[name]]
     adapters = {"HFA": HFAClassifier(), "SHFR": SHFRClassifier()}

@@ -324,7 +324,7 @@ CLAIMS = {
         Claim(
             "The domains meet in the code space",
             "the-code-space",
-            "Each subtype's two centres are nearest each other, and Luminal A is nearer B than triple negative is to either",
+            "A subtype's two centres are nearest each other; and the luminal ones lie together",
             _layout,
             "Figure 7.1",
         ),

@@ -109,7 +109,9 @@ def cross_validate(
         tasks += [
             partial(_one_run, name, X, y, learners, folds, seed, run) for run in range(repeats)
         ]
-    return run_table("Instance decoding", tasks)
+    about = f" on {datasets[0]}" if len(datasets) == 1 else ""
+    about += ", one-hot" * one_hot + ", unscaled" * (not standardize)
+    return run_table(f"Instance decoding{about}", tasks)
 
 
 def _multinomial_run(

@@ -36,6 +36,12 @@ def _header(values: pd.DataFrame) -> str:
     return "\n".join(rows)
 
 
+def _row_label(name: Any, label: Any) -> str:
+    text = _capital(label) if name == "dataset" else str(label)
+    style = ' class="short"' if len(text) < 14 else ""
+    return f'<th scope="row"{style}>{escape(text)}</th>'
+
+
 def _cell(value: Any, unit: Unit, printed: Any, marked: bool) -> str:
     classes = ["marked"] if marked else []
     if isinstance(value, str):
@@ -72,10 +78,7 @@ def table_html(
     bold = pd.DataFrame(**shape) if marked is None else marked.reindex(**shape)
     lines = []
     for i, row in enumerate(values.index):
-        cells = [
-            f'<th scope="row">{escape(_capital(level) if name == "dataset" else str(level))}</th>'
-            for name, level in zip(values.index.names, _levels(row), strict=True)
-        ]
+        cells = list(map(_row_label, values.index.names, _levels(row)))
         for j, column in enumerate(values.columns):
             names = (*_levels(column), *_levels(row))
             own = (

@@ -45,7 +45,8 @@ def quote(unit: Unit, **numbers: Any) -> None:
     """Make each number, or piece of text, available to the prose as ``{glue:text}`name```."""
     for name, number in numbers.items():
         display(
-            {f"{GLUE_PREFIX}text/plain": unit.format(number)},
+            # MyST-NB evaluates the text, and would make a tuple of 1,383 if it had no quotes.
+            {f"{GLUE_PREFIX}text/plain": repr(unit.format(number))},
             raw=True,
             metadata={
                 "scrapbook": {"name": name, "mime_prefix": GLUE_PREFIX},
