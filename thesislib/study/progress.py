@@ -54,6 +54,8 @@ def _draw(path: Path, finished: threading.Event) -> None:
 def following(path: Path) -> Iterator[None]:
     """Draw a bar for what is reported to ``path``, for as long as the block runs."""
     path.write_text("")
+    # tqdm's own lock is a semaphore, which a stopped process would leak with a warning.
+    tqdm.set_lock(threading.RLock())
     finished = threading.Event()
     drawer = threading.Thread(target=_draw, args=(path, finished), daemon=True)
     drawer.start()

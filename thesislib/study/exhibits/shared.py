@@ -34,6 +34,7 @@ def dataset_table(
         pd.DataFrame(table, index=["Rows", "Features", "Classes"]).T.rename_axis("dataset")
         for table in (sizes, printed)
     )
+    theirs = theirs.reindex(ours.index)
     show_table(caption, ours, EXACT, published=theirs.where(theirs != ours))
 
 
