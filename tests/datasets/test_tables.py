@@ -152,7 +152,7 @@ def test_a_doubtful_decimal_mark_is_reported(read):
         (CLEAN[["kind"]], "kind", "no column beside"),
         (CSV.replace("town", "kind"), "kind", "Columns 2 and 3"),
         (CSV.replace('"', ""), "kind", "more cells than the header"),
-        (CSV.replace('"', "") + '1,"a,b', "kind", "quote"),
+        (CSV.replace("\n", '\n"', 1), "kind", "quote"),
         (CLEAN.to_parquet()[:-20], "kind", "damaged"),
         (b"\x89PNG\x00\x01\x02" * 3, "kind", "not text"),
     ],

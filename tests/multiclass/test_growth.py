@@ -1,9 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from thesislib import (
     ConformalECOCClassifier,
@@ -141,3 +146,24 @@ def test_combinations_with_no_meaning_are_refused(settings, cause):
     data = load_uci("iris")
     with pytest.raises(ValueError, match=cause):
         ConformalECOCClassifier(**settings).fit(data.X, data.y)
+
+
+@pytest.mark.parametrize("kind", [WOLCClassifier, ECOCOneClassifier])
+def test_a_growing_code_takes_what_users_bring(kind, glass):
+    X, y = glass
+    y = np.r_[6, 7, 7, y[3:]]
+    model = kind(max_rounds=4, random_state=0)
+    plain = model.fit(X, y).predict(X)
+    assert (model.fit(sparse.csr_array(X), y).predict(sparse.csr_array(X)) == plain).all()
+    names = np.array(list("abcdefgh"))
+    assert (model.fit(X, names[y]).predict(X) == names[plain]).all()
+
+    awkward = np.c_[X * 1e150, np.ones(len(X)), X[:, 0]]
+    np.testing.assert_allclose(model.fit(awkward, y).predict_proba(awkward).sum(axis=1), 1)
+
+    frame = pd.DataFrame({"size": X[:, 0], "word": names[y // 2]}, np.arange(len(y))[::-1])
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["word"]), remainder="passthrough"
+    )
+    model.set_params(estimator=make_pipeline(encoder, StumpAdaBoost(5))).fit(frame, y)
+    assert np.mean(model.predict(frame) // 2 == y // 2) > 0.95

@@ -6,9 +6,13 @@ import socket
 import subprocess
 import sys
 
+import joblib
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
+from thesislib import ECOCClassifier
+from thesislib.datasets import load_uci
 from thesislib.study import cli, cluster, progress, settings
 from thesislib.study.experiments import instances
 
@@ -50,6 +54,17 @@ def machines(tmp_path):
             process.wait()
 
 
+def _check_that_estimators_follow_the_backend(address):
+    from distributed import Client, get_task_stream
+
+    data, model = load_uci("glass"), ECOCClassifier(GaussianNB(), decoder="loss")
+    local = model.fit(data.X, data.y).decision_function(data.X)
+    with Client(address), get_task_stream() as stream, joblib.parallel_config(backend="dask"):
+        model.set_params(n_jobs=2).fit(data.X, data.y)
+    assert stream.data
+    assert (model.decision_function(data.X) == local).all()
+
+
 def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monkeypatch, tmp_path):
     address, workers = machines
 
@@ -61,6 +76,7 @@ def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monk
             workers[0].kill()
 
     local = experiment()
+    _check_that_estimators_follow_the_backend(address)
     monkeypatch.setenv(settings.SCHEDULER, address)
     monkeypatch.setenv(settings.CACHE, str(tmp_path / "cache"))
     monkeypatch.setattr(progress, "report", kill_one)

@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from itertools import islice
 
-import pandas as pd
+import numpy as np
 
-from thesislib.datasets.tables.header import Grid, find_header
+from thesislib.datasets.tables.header import TEXT, Grid, find_header
 from thesislib.datasets.tables.limits import PREAMBLE_ROWS, TableError, check_shape
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -20,6 +20,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "UTF-16",
 }
 _SAMPLE_CHARACTERS = 2_000_000
+_CELLS_AT_ONCE = 200_000
 
 
 def _encoding(content: bytes) -> str:
@@ -73,16 +74,35 @@ def _plausibility(rows: list[list[str]], separator: str, target: str) -> tuple:
     return width > 1, named, separator != " ", widths[width] + widths[width + 1], width
 
 
-def _check_quotes(cells: pd.DataFrame, separator: str) -> None:
+def _check_quotes(row: list[str], separator: str, width: int) -> None:
     """A stray quote swallows whole rows, up to the next one."""
-    mark = re.escape(separator)
-    row = rf"\n(?:[^\n{mark}]*{mark}){{{min(max(cells.shape[1] - 1, 2), 100)}}}[^\n]*\n"
-    for _, column in cells.items():
-        swallowed = column[column.str.contains(row, na=False)]
-        if len(swallowed):
+    for cell in row:
+        if "\n" in cell and cell.count(separator) >= max(width - 1, 2) and separator != " ":
+            raise TableError(f"The quote before {cell[:30]!r} is not closed on its row.")
+
+
+def _cells(text: str, separator: str, width: int) -> np.ndarray:
+    lines = (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    parts, rows, n_rows, line = [], [], 0, 0
+    for row in reader:
+        if reader.line_num > line + 1:
+            _check_quotes(row, separator, width)
+        line = reader.line_num
+        if any(row[width:]):
             raise TableError(
-                f"The quote before {swallowed.iloc[0][:30]!r} is not closed on its row."
+                f"Line {line} has more cells than the header has names. Quote values that hold "
+                "the separator."
             )
+        if any(row):
+            rows.append(row[:width] + [""] * (width - len(row)))
+            n_rows += 1
+        if len(rows) * width > _CELLS_AT_ONCE:
+            check_shape(n_rows, width)
+            parts.append(np.array(rows, TEXT))
+            rows.clear()
+    check_shape(n_rows, width)
+    return np.concatenate([*parts, np.array(rows, TEXT).reshape(-1, width)])
 
 
 def split_text(text: str, encoding: str, target: str) -> Grid:
@@ -94,24 +114,7 @@ def split_text(text: str, encoding: str, target: str) -> Grid:
     width = max(map(len, tried[separator]), default=1)
     check_shape(0, width)
     try:
-        chunks = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            header=None,
-            names=range(width + 1),
-            dtype="string",
-            na_filter=False,
-            skipinitialspace=True,
-            chunksize=max(1, 2_000_000 // width),
-        )
-        parts = []
-        for chunk in chunks:
-            parts.append(chunk)
-            check_shape(sum(map(len, parts)), width)
-    except pd.errors.ParserError as error:
-        cause = str(error).rpartition("error: ")[2].strip()
-        raise TableError(f"Its rows are uneven, or a quote is not closed: {cause}.") from None
-    cells = pd.concat(parts, ignore_index=True)
-    if '"' in text:
-        _check_quotes(cells.iloc[:, :width], separator)
+        cells = _cells(text, separator, width)
+    except csv.Error as error:
+        raise TableError(f"A quote is not closed, or a cell is very long: {error}.") from None
     return Grid(cells, f"{encoding} text, separated by {_SEPARATORS[separator]}", separator == ";")

@@ -6,10 +6,11 @@ import re
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from thesislib.datasets.tables.delimited import decode, split_text
-from thesislib.datasets.tables.header import Grid, find_header
+from thesislib.datasets.tables.header import TEXT, Grid, find_header
 from thesislib.datasets.tables.limits import (
     LIMITS,
     PREAMBLE_ROWS,
@@ -34,9 +35,15 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _with_header(names: list, body: pd.DataFrame) -> pd.DataFrame:
-    cells = body.set_axis(range(len(names)), axis=1).astype("string")
-    return pd.concat([pd.DataFrame([names], dtype="string"), cells], ignore_index=True)
+def _as_text(table: pd.DataFrame) -> np.ndarray:
+    cells = np.empty(table.shape, TEXT)
+    for position, (_, column) in enumerate(table.items()):
+        cells[:, position] = column.astype("string").to_numpy(object, na_value="")
+    return cells
+
+
+def _with_header(names: list[str], body: pd.DataFrame) -> np.ndarray:
+    return np.vstack([np.array(names, TEXT), _as_text(body)])
 
 
 def _parquet(content: bytes) -> Grid:
@@ -64,6 +71,11 @@ def _arff(text: str) -> Grid:
     return Grid(_with_header(names, body), "ARFF", text_columns=frozenset(nominal))
 
 
+def _sheet_text(value: object) -> str:
+    """A spreadsheet stores the label or heading 1 as 1.0."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def _workbook(content: bytes, target: str) -> Grid:
     """Take the first sheet that has the target in its header, or else the first with any cells."""
     from python_calamine import CalamineWorkbook
@@ -76,13 +88,9 @@ def _workbook(content: bytes, target: str) -> Grid:
         sheet = book.get_sheet_by_name(name)
         check_shape(sheet.height, sheet.width)
         if sheet.height:
-            cells = pd.DataFrame(sheet.to_python(), dtype=object).astype("string")
-            # A spreadsheet stores the label or heading 1 as 1.0.
-            cells = cells.apply(
-                lambda column: column.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-            )
+            cells = np.array([list(map(_sheet_text, row)) for row in sheet.to_python()], TEXT)
             grids.append(Grid(cells, f"a workbook, sheet “{name}”"))
-            if find_header(cells[:PREAMBLE_ROWS].fillna("").to_numpy().tolist(), target)[1]:
+            if find_header(cells[:PREAMBLE_ROWS].tolist(), target)[1]:
                 return grids[-1]
     if not grids:
         raise TableError("It is empty.")

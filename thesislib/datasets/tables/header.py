@@ -7,15 +7,18 @@ from difflib import get_close_matches
 from statistics import median_low
 from typing import NamedTuple
 
-import pandas as pd
+import numpy as np
 
 from thesislib.datasets.tables.limits import TableError
+
+# One compact array of text serves tall and wide tables alike; a data frame pays for each column.
+TEXT = np.dtypes.StringDType()
 
 
 class Grid(NamedTuple):
     """All cells of a file as text, and what its format says about them."""
 
-    cells: pd.DataFrame
+    cells: np.ndarray
     kind: str
     decimal_comma: bool = False
     text_columns: frozenset[int] = frozenset()

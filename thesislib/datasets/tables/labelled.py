@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -55,38 +56,31 @@ class LabelledTable:
         )
 
 
-def _body(grid: Grid, target: str, notes: list[str]) -> tuple[pd.DataFrame, str]:
-    """Return the rows under the header, with their column names, and the target's name."""
-    cells = grid.cells.fillna("").apply(lambda column: column.str.strip())
-    filled = (cells != "").to_numpy(bool)
-    rows, columns = filled.any(axis=1), filled.any(axis=0)
-    cells, filled = cells.loc[rows, columns], filled[rows][:, columns]
-    if cells.empty:
+def _body(grid: Grid, target: str, notes: list[str]) -> tuple[np.ndarray, list[str], int]:
+    """Return the rows under the header, their columns' names, and the target's position."""
+    cells = np.strings.strip(grid.cells)
+    filled = cells != ""
+    if not filled.any():
         raise TableError("It is empty.")
-    position, _ = find_header(cells[:PREAMBLE_ROWS].to_numpy().tolist(), target)
-    header, cells, filled = (
-        cells.iloc[position].tolist(),
-        cells[position + 1 :],
-        filled[position + 1 :],
-    )
+    rows = np.flatnonzero(filled.any(axis=1))
+    position, _ = find_header(cells[rows[:PREAMBLE_ROWS]].tolist(), target)
     if position:
         notes.append(f"Lines skipped above the header: {position}.")
+    columns = np.flatnonzero(filled[rows[position] :].any(axis=0))
+    header, rows = cells[rows[position], columns].tolist(), rows[position + 1 :]
     label = find_target(header, target)
     named = max(k for k, name in enumerate(header) if name) + 1
-    overlong = filled[:, named:].any(axis=1)
+    overlong = filled[np.ix_(rows, columns[named:])].any(axis=1)
     if overlong.any() and "text" in grid.kind:
-        row = " | ".join(cells[overlong].iloc[0])
+        row = " | ".join(cells[rows[overlong.argmax()], columns].tolist())
         raise TableError(
             f"Data row {overlong.argmax() + 1} has more cells than the header has names: {row[:80]!r}. "
             "Name every column, and quote values that hold the separator."
         )
-    repeated = (cells.iloc[:, label] == header[label]) & (
-        cells.iloc[:, label - 1] == header[label - 1]
-    )
+    repeated = np.all([cells[rows, columns[k]] == header[k] for k in (label, label - 1)], axis=0)
     if repeated.any():
         notes.append(f"Repeats of the header left out: {repeated.sum()}.")
-    names = column_names(header)
-    return cells[~repeated].set_axis(names, axis=1), names[label]
+    return cells[np.ix_(rows[~repeated], columns)], column_names(header), label
 
 
 def _labels(cells: pd.Series, notes: list[str]) -> pd.Series:
@@ -127,22 +121,21 @@ def _labels(cells: pd.Series, notes: list[str]) -> pd.Series:
 def _read(path: Path, target: str) -> LabelledTable:
     grid = read_grid(path, target)
     notes = [f"The file was read as {grid.kind}."]
-    cells, label = _body(grid, target, notes)
+    cells, names, label = _body(grid, target, notes)
     check_limit("rows", len(cells))
-    y = _labels(cells[label], notes)
-    cells = cells.loc[y.index].drop(columns=label)
-    if cells.empty:
-        raise TableError(f"It has no column beside the target {label!r}.")
-    sample = cells.iloc[:: -(-len(cells) // 2000), :: -(-cells.shape[1] // 200)]
-    comma = False
+    y = _labels(values.as_series(cells[:, label]).rename(names[label]), notes)
+    if len(names) < 2:
+        raise TableError(f"It has no column beside the target {names[label]!r}.")
+    rows, others, comma = y.index.to_numpy(), np.delete(np.arange(len(names)), label), False
     if "text" in grid.kind:
-        comma, remarks = values.decimal_mark((one for _, one in sample.items()), grid.decimal_comma)
+        sample = np.ix_(rows[:: -(-len(rows) // 2000)], others[:: -(-len(others) // 200)])
+        comma, remarks = values.decimal_mark(cells[sample], grid.decimal_comma)
         notes += remarks
-    text_columns = {tidy(grid.cells.iat[0, k]) for k in grid.text_columns}
-    X, remarks = read_features(cells, comma, text_columns)
+    text_columns = {tidy(grid.cells[0, k]) for k in grid.text_columns}
+    X, remarks = read_features(((names[k], cells[rows, k]) for k in others), comma, text_columns)
     if X.empty:
         raise TableError(f"No usable feature is left. {' '.join(remarks)}")
-    return LabelledTable(X.reset_index(drop=True), y.reset_index(drop=True), notes + remarks)
+    return LabelledTable(X, y.reset_index(drop=True), notes + remarks)
 
 
 def read_table(path: str | PathLike, target: str) -> LabelledTable:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -34,14 +33,23 @@ def is_gap(cells: pd.Series) -> pd.Series:
     return cells.str.lower().isin(GAPS)
 
 
-def plain_numbers(cells: pd.Series) -> np.ndarray | None:
-    """The quick route, for a column in which every cell is a number as Python writes them."""
+def as_series(cells: np.ndarray) -> pd.Series:
+    return pd.Series(cells.tolist(), dtype="string")
+
+
+def plain_numbers(cells: np.ndarray, decimal_comma: bool) -> np.ndarray | None:
+    """The quick route, for a column of bare numbers and the commonest gaps."""
+    # Python would read the name 1_2 as twelve.
+    if any((np.strings.find(cells, mark) >= 0).any() for mark in ("_." if decimal_comma else "_")):
+        return None
+    given, numbers = (cells != "") & (cells != "NA") & (cells != "?"), np.full(len(cells), np.nan)
     try:
-        numbers = cells.to_numpy(object).astype(float)
+        numbers[given] = (np.strings.replace(cells, ",", ".") if decimal_comma else cells)[
+            given
+        ].astype(float)
     except ValueError:
         return None
-    # Python would read the name 1_2 as twelve.
-    return None if cells.str.contains("_", regex=False).any() else numbers
+    return numbers
 
 
 def _undressed(cells: pd.Series) -> pd.Series:
@@ -58,9 +66,9 @@ def _lead_of_commas(cells: pd.Series) -> int:
     return int(bare.str.fullmatch(_WITH_COMMA).sum() - bare.str.fullmatch(_WITH_POINT).sum())
 
 
-def decimal_mark(columns: Iterable[pd.Series], comma_is_likely: bool) -> tuple[bool, list[str]]:
+def decimal_mark(cells: np.ndarray, comma_is_likely: bool) -> tuple[bool, list[str]]:
     """Settle cells such as 1,234 by the file's other numbers. Says if it is a comma, with a note."""
-    sample = pd.Series(pd.concat(list(columns)).unique(), dtype="string")
+    sample = as_series(cells.ravel()).drop_duplicates()
     if lead := _lead_of_commas(sample):
         return lead > 0, ["A comma is the decimal mark."] * (lead > 0)
     doubtful = sample[_undressed(sample).str.fullmatch(r"[+-]?\d+[.,]\d{3}")]

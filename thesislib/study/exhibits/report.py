@@ -87,7 +87,7 @@ def ranking_plot(found: Comparison) -> None:
         figure,
         f"Ranking. Mean accuracy over {FOLDS} folds, with 95% intervals that allow for their overlap. "
         "The line marks the library's default.",
-        "All methods in order of accuracy, each with its interval. The next table gives the numbers.",
+        "All methods in order of accuracy, each with its interval. ranking.csv gives the numbers.",
     )
 
 
