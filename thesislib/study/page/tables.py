@@ -48,7 +48,9 @@ def _cell(value: Any, unit: Unit, printed: Any, marked: bool) -> str:
         classes.append("words")
     beneath = ""
     if not pd.isna(printed):
-        beneath = f'<br><small data-tolerance="0">({escape(unit.format(printed))})</small>'
+        # A published number never moves. One given as text is another result of ours.
+        leeway = unit.tolerance if isinstance(printed, str) else 0
+        beneath = f'<br><small data-tolerance="{leeway:g}">({escape(unit.format(printed))})</small>'
         if (
             not isinstance(value, str)
             and not isinstance(printed, str)
