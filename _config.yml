@@ -29,7 +29,9 @@ sphinx:
     bibtex_reference_style: author_year
     autodoc_typehints: none
     autodoc_member_order: bysource
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
+    # Without this, a fitted attribute loses its final underscore.
+    strip_signature_backslash: true
     html_theme_options:
       navbar_persistent: []
       use_download_button: true
