@@ -148,6 +148,10 @@ def test_weights_count_as_repeated_rows(noisy, name):
     rows = np.repeat(np.arange(len(y)), repeats)
     weighted = make_decoder(name).fit(words, y, code, X=words, sample_weight=repeats)
     repeated = make_decoder(name).fit(words[rows], y[rows], code, X=words[rows])
+    if name == "optimized":
+        # Many weight matrices are optimal, so only the optimum itself can agree.
+        assert weighted.risk_ == pytest.approx(repeated.risk_, abs=1e-7)
+        return
     assert_allclose(weighted.decision_function(words), repeated.decision_function(words), atol=1e-6)
 
 

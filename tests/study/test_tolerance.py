@@ -21,7 +21,7 @@ EDITS = {
     "last_digit": ("92.8", "92.9", "PASSED"),
     "two_points": ("92.8", "90.8", "FAILED"),
     "label": ("glass", "grass", "FAILED"),
-    "missing_row": ('<tr><th scope="row">glass.*?</tr>', "", "FAILED"),
+    "missing_row": ('<tr><th scope="row"[^>]*>glass.*?</tr>', "", "FAILED"),
 }
 
 

@@ -25,7 +25,7 @@ def class_kernel(X: Any, y: np.ndarray, needed_by: str) -> np.ndarray:
     thinned evenly.
     """
     X, y = numeric_table(X, needed_by), np.unique(y, return_inverse=True)[1]
-    most = max(3, _KERNEL_ROWS // (y.max() + 1))
+    most = max(3, _KERNEL_ROWS // (int(y.max()) + 1))
     members = [np.flatnonzero(y == k) for k in range(y.max() + 1)]
     members = [rows[:: -(-len(rows) // most)] for rows in members]
     sample = X[np.concatenate(members)]

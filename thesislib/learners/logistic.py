@@ -21,6 +21,7 @@ from thesislib.learners.scaling import by_feature, moments, plain_array, standar
 
 MOST_FEATURES_FOR_HESSIANS = 256
 TOLERANCE = 1e-13
+_FEW_ROWS = 100
 
 
 @dataclass
@@ -122,6 +123,9 @@ class RidgeLogistic(BinaryLearner):
         else:
             table = by_feature(X, rows)
             mean, scale = standardize(table, weights)
+        if len(rows) < _FEW_ROWS:
+            # A further round costs nothing here, and makes weights and repeated rows agree to 1e-9.
+            tolerance = min(tolerance, TOLERANCE / 1000)
         features = np.flatnonzero(scale)
         mean, scale = mean[features], scale[features]
         penalty = np.zeros(len(features) + 1)
@@ -136,7 +140,7 @@ class RidgeLogistic(BinaryLearner):
             else:
                 design = CentredDesign(table[:-1].T, np.zeros(len(features)))
             solved = [
-                minimize_matrix_free(design, signs[batch], weights, penalty, tolerance / 1e4)
+                minimize_matrix_free(design, signs[batch], weights, penalty, min(tolerance, 1e-17))
                 for batch in batches(len(signs), 4 * (len(weights) + len(penalty)))
             ]
         else:

@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from thesislib import ECOCClassifier, StumpAdaBoost, WOLCClassifier
+from thesislib.study.experiments.protocol import logistic_regression
 
 DEFAULT = "ECOC, default"
 MULTINOMIAL = "Multinomial regression"
@@ -28,7 +29,7 @@ def peers(seed: int) -> dict[str, Steps]:
     """scikit-learn's ways to make logistic regression multiclass, on z-scores."""
 
     def logistic() -> LogisticRegression:
-        return LogisticRegression(C=5, max_iter=1000)
+        return logistic_regression(5, max_iter=1000)
 
     return {
         MULTINOMIAL: [StandardScaler(), logistic()],

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -21,7 +20,13 @@ from thesislib.conformal.pvalues import count_by_class, p_values
 from thesislib.conformal.row_draws import row_draws
 from thesislib.datasets import load_uci
 from thesislib.learners import fit_columns
-from thesislib.study.experiments.protocol import Record, Split, equidistant_code, shuffled_folds
+from thesislib.study.experiments.protocol import (
+    Record,
+    Split,
+    equidistant_code,
+    logistic_regression,
+    shuffled_folds,
+)
 from thesislib.study.results import as_results
 from thesislib.study.tasks import run_tasks
 
@@ -35,7 +40,7 @@ PValues = dict[tuple[str, str], np.ndarray]
 
 class _MultinomialScorer:
     def __init__(self, X: np.ndarray, y: np.ndarray, n_classes: int) -> None:
-        learner = LogisticRegression(C=0.5, solver="newton-cholesky")
+        learner = logistic_regression(0.5, solver="newton-cholesky")
         self.model, self.n_classes = make_pipeline(StandardScaler(), learner).fit(X, y), n_classes
 
     def scores(self, X: np.ndarray) -> np.ndarray:

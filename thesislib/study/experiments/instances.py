@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -18,6 +17,7 @@ from thesislib.learners import fit_columns
 from thesislib.stats import corrected_t_test, wilcoxon_test
 from thesislib.study.experiments.protocol import (
     Record,
+    logistic_regression,
     percent_correct,
     shuffled_folds,
     thesis_rows,
@@ -117,7 +117,7 @@ def cross_validate(
 def _multinomial_run(
     name: str, X: np.ndarray, y: np.ndarray, ridge: float, folds: int, seed: int
 ) -> list[Record]:
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=1 / (2 * ridge), max_iter=1000))
+    model = make_pipeline(StandardScaler(), logistic_regression(1 / (2 * ridge), max_iter=1000))
     place = {"dataset": name, "setting": f"ridge={ridge:g}", "method": "multinomial", "run": 0}
     return [
         {

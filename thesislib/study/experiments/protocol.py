@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from thesislib._folds import class_balanced_folds
 from thesislib._parameters import check_count
@@ -31,6 +32,12 @@ def shuffled_folds(y: np.ndarray, folds: int, *seed: int) -> Iterator[Split]:
     """Stratified folds, shuffled by a generator made from the ``seed`` numbers."""
     check_count("folds", folds, 2)
     return class_balanced_folds(y, folds, np.random.default_rng(seed))
+
+
+def logistic_regression(C: float, **options: Any) -> LogisticRegression:
+    """scikit-learn 1.10 deprecates C for its inverse, alpha, which 1.9 does not have."""
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    return LogisticRegression(**({"alpha": 1 / C} if has_alpha else {"C": C}), **options)
 
 
 def percent_correct(predicted: np.ndarray, y: np.ndarray) -> float:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -19,6 +18,7 @@ from thesislib.decoders.base import settle_ties
 from thesislib.study.experiments.protocol import (
     Record,
     interval_records,
+    logistic_regression,
     percent_correct,
     shuffled_folds,
 )
@@ -111,7 +111,9 @@ def validate_alpha(draw: Draw, alphas: Sequence[float]) -> list[Record]:
 
 def _tuned_baselines(draw: Draw) -> list[Record]:
     grids = {
-        LogisticRegression(max_iter=2000): {"model__C": [0.001, 0.01, 0.1, 1, 10]},
+        logistic_regression(1): {
+            "model": [logistic_regression(C, max_iter=2000) for C in (0.001, 0.01, 0.1, 1, 10)]
+        },
         KNeighborsClassifier(): {
             "model__n_neighbors": [1, 3, 9],
             "scale": [StandardScaler(), None],

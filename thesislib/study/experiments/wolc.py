@@ -122,7 +122,7 @@ def _compare(trial: _Trial, deterministic_too: bool, in_depth: bool) -> list[Rec
         records += [trial.score(other, variant=name) for name, other in ablated.items()]
         for name, grown in {WOLC: model, "LC-ECOC": ablated["no optimised weights"]}.items():
             rises = np.diff(grown.risk_history_) > 1e-8
-            records.append(trial.record("rises", name, "", rises.sum()))
+            records.append(trial.record("rises", name, "", int(rises.sum())))
         trained |= {"Spectral": trial.train("spectral"), WOLC: (model.code_matrix_, model.columns_)}
         decoders = {name: make_decoder(name, trial.seed) for name in THESIS_DECODERS}
         records += [
