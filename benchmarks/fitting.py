@@ -43,9 +43,11 @@ def _ideal_seconds(fit: Any) -> float:
     flops, sweep = {np.float64: 0, np.float32: 0}, newton.sweep
 
     def counted(design: np.ndarray, *rest: Any) -> Any:
-        (width, n_rows), (*_, problems, _, n_hessians, rough) = design.shape, rest
+        (width, n_rows), (*_, problems, _, n_hessians, use_float32) = design.shape, rest
         flops[design.dtype.type] += 4 * n_rows * width * len(problems)
-        flops[np.float32 if rough else np.float64] += n_rows * width * (width + 1) * n_hessians
+        flops[np.float32 if use_float32 else np.float64] += (
+            n_rows * width * (width + 1) * n_hessians
+        )
         return sweep(design, *rest)
 
     uncompiled = newton.minimize_dense.py_func

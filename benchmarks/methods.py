@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
@@ -89,5 +90,5 @@ def bunching() -> Iterator[Record]:
         maps[""] = algorithm_7(domains, 8 * np.eye(31) - 4, 1.0, 50, 10)[0][0]
 
     found = race("office", partial(model.fit, *domains[0], domains[1:]), {"literal": literal})
-    gap = np.abs(model._logits(domains[0][0]) - domains[0][0] @ maps[""].T).max()
+    gap = np.abs(logit(model.transform(domains[0][0])) - domains[0][0] @ maps[""].T).max()
     yield found | {"check": f"logits agree to {gap:.0e}"}

@@ -31,7 +31,7 @@ def exp_minus_abs(z: float) -> float:
 
 
 @_scalar
-def rough_exp_minus_abs(z: np.float32) -> np.float32:
+def exp_minus_abs_float32(z: np.float32) -> np.float32:
     """The same in single precision, floored at exp(-30)."""
     f = np.float32
     x = -abs(z)

@@ -27,14 +27,14 @@ def encode_labels(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     return classes, positions
 
 
-def check_row_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def check_row_weights(sample_weight: Any, n_samples: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
+        sample_weight = np.full(n_samples, sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_samples} rows.")
     if (weights < 0).any():
         raise ValueError("sample_weight has negative entries.")
     if not weights.any():
@@ -42,8 +42,8 @@ def check_row_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
-def row_weights(sample_weight: np.ndarray | None, n_rows: int) -> np.ndarray:
-    return np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+def row_weights(sample_weight: np.ndarray | None, n_samples: int) -> np.ndarray:
+    return np.ones(n_samples) if sample_weight is None else np.asarray(sample_weight, dtype=float)
 
 
 def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:

@@ -24,7 +24,7 @@ from thesislib.decoders._names import DECODERS
 from thesislib.learners import ClusteredLayer
 from thesislib.learners.base import Columns
 from thesislib.multiclass.ecoc_one import column_weights
-from thesislib.multiclass.growth import Stopping, Verdict, grow
+from thesislib.multiclass.growth import RoundResult, Stopping, grow
 
 TERNARY = ["one-vs-one", "sparse", "discriminant"]
 
@@ -51,10 +51,12 @@ def test_growth_stops_after_three_failures_and_keeps_the_last_success():
         stubborn.append(repeated)
         return Columns, np.zeros((1, code.shape[1]))
 
-    def judge(code, words, previous):
-        return Verdict(code, next(risks), confusion)
+    def evaluate_round(code, words, previous):
+        return RoundResult(code, next(risks), confusion)
 
-    stages, kept = grow(2 * np.eye(3, dtype=np.int8) - 1, train, judge, Stopping(0.01, 3, 50, 0))
+    stages, kept = grow(
+        2 * np.eye(3, dtype=np.int8) - 1, train, evaluate_round, Stopping(0.01, 3, 50, 0)
+    )
     assert (len(stages), kept) == (6, 2)
     assert stages[kept].code[:, 3:].T.tolist() == [[-1, 0, 1], [-1, 0, 1]]
     assert stubborn == [False, False, True, True, True, True]

@@ -62,6 +62,13 @@ def msvm_rfe(n_features: int, *, step: float = 1) -> RFE:
     It trains one linear SVM per class, drops the ``step`` features with the least summed squared
     weight, and repeats until ``n_features`` are left.
 
+    References
+    ----------
+    Zhou and Tuck (2007), "MSVM-RFE: extensions of SVM-RFE for multiclass gene selection on DNA
+    microarray data", Bioinformatics.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> msvm_rfe(2).fit(*load_iris(return_X_y=True)).get_support().shape
     (4,)

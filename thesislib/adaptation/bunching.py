@@ -1,7 +1,8 @@
 """Bunching.HDA (Algorithm 7): every domain is mapped into one code space."""
 
 from collections.abc import Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -17,6 +18,7 @@ from thesislib.adaptation.rules import check_rule, fit_rule
 from thesislib.codes._names import build_code, settle_auto
 from thesislib.decoders.base import class_sums, settle_ties
 from thesislib.multiclass.base import column_names
+from thesislib.multiclass.temperature import learn_inverse_temperature
 
 
 def improve_code(maps: Sequence[Descent], reference: np.ndarray, alpha: float) -> np.ndarray:
@@ -65,12 +67,19 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
     code_words_ : ndarray of shape (n_classes, n_columns)
         The learnt :math:`\\sigma(Cy)` of each class.
-    projections_ : list of ndarray of shape (n_rows, n_columns)
+    projections_ : list of ndarray of shape (n_samples, n_columns)
         The training rows of the target, then of each source, in the code space.
     objective_history_ : ndarray of shape (n_rounds + 1,)
         Eq. 6.4 with the penalty, at the start and after each round.
     loss_history_ : ndarray of shape (n_domains, n_rounds, n_steps + 1)
         Each domain's loss at the start of a round, and after each step.
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    chapter 6.
+
+    Dekel and Singer (2002), "Multiclass learning by probabilistic embeddings", NIPS.
 
     Examples
     --------
@@ -162,15 +171,29 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         )
         self._maps = list(zip(scalings, (one.coefficients() for one in maps), strict=True))
         self._row_logits = [one.logits for one in maps]
-        self._rule = self._fit_rule(self.rule)
+        self._fit_rule()
 
     @property
     def projections_(self) -> list[np.ndarray]:
         return [expit(logits) for logits in self._row_logits]
 
-    def _fit_rule(self, rule: Any) -> Any:
+    def _fit_rule(self) -> None:
         logits = np.concatenate(self._row_logits)
-        return fit_rule(rule, self._code_logits, logits, self._labels, self.random_state)
+        self._rule = fit_rule(self.rule, self._code_logits, logits, self._labels, self.random_state)
+
+    def _switch_rule(self, rule: Any) -> Self:
+        check_rule(rule)
+        self.rule = rule
+        self._fit_rule()
+        target = self._row_logits[0]
+        y = self._labels[: len(target)]
+        self.inverse_temperature_ = learn_inverse_temperature(self._rule.scores, target, y)
+        return self
+
+    def with_rule(self, rule: Any) -> Self:
+        """Return a copy that classifies by another ``rule``, without training the maps again."""
+        check_is_fitted(self)
+        return copy(self)._switch_rule(rule)  # noqa: SLF001 - a copy of this very object
 
     def _logits(self, X: Any, domain: int = 0) -> np.ndarray:
         scaling, coefficients = self._maps[domain]
@@ -187,7 +210,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     def transform(self, X: Any, source: int | None = None) -> np.ndarray:
         """Project target rows, or rows of the source with that number, into the code space.
 
-        Returns :math:`\\sigma(Tx)`, of shape (n_rows, n_columns).
+        Returns :math:`\\sigma(Tx)`, of shape (n_samples, n_columns).
         """
         if source is None:
             return expit(self._in_batches(X, self._logits))

@@ -89,16 +89,16 @@ class Descent:
     def _step(self, goals: np.ndarray, before: float) -> float:
         logits = self.logits.ravel()
         residuals = _residuals(logits, goals).reshape(self.logits.shape)
-        lift = np.ones(len(residuals)) @ residuals * self.fit_intercept
+        intercept_gradient = np.ones(len(residuals)) @ residuals * self.fit_intercept
         if self.gram is None:
             gradient = self.design.transposed_times(residuals)[:-1] + 2 * self.ridge * self.weights
-            shift, image = self.design.times(np.vstack([gradient, lift])), gradient
+            shift, image = self.design.times(np.vstack([gradient, intercept_gradient])), gradient
         else:
             gradient = residuals + 2 * self.ridge * self.weights
             image = self.gram @ gradient
-            shift = image + lift
+            shift = image + intercept_gradient
         size, overlap = np.vdot(gradient, image), np.vdot(self.weights, image)
-        slope, shift = size + lift @ lift, shift.ravel()
+        slope, shift = size + intercept_gradient @ intercept_gradient, shift.ravel()
 
         def penalty_at(step: float) -> float:
             return self.penalty + self.ridge * step * (step * size - 2 * overlap)
@@ -120,6 +120,6 @@ class Descent:
         step, self.n_shrinks = self.beta**n_shrinks, n_shrinks
         self.penalty = penalty_at(step)
         self.weights -= step * gradient
-        self.intercept -= step * lift
+        self.intercept -= step * intercept_gradient
         logits -= step * shift
         return after

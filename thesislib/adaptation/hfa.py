@@ -67,6 +67,11 @@ class HFAClassifier(AdaptationClassifier):
     dual_coef_ : ndarray of shape (n_classes, n_rows_of_all_domains)
         Signed dual weights, with the target's rows first.
     intercept_ : ndarray of shape (n_classes,)
+
+    References
+    ----------
+    Duan, Xu and Tsang (2012), "Learning with augmented features for heterogeneous domain
+    adaptation", ICML.
     """
 
     def __init__(

@@ -64,6 +64,11 @@ class SHFRClassifier(AdaptationClassifier):
     classes_ : ndarray of shape (n_classes,)
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
     map_ : sparse array of shape (n_features, n_features_of_all_sources), or None
+
+    References
+    ----------
+    Zhou, Tsang, Pan and Tan (2014), "Heterogeneous domain adaptation for multiple classes",
+    AISTATS.
     """
 
     def __init__(

@@ -18,21 +18,25 @@ def interior_point_svm(kernel: np.ndarray, signs: np.ndarray, C: float) -> tuple
     n = len(signs)
     system = np.block([[kernel * np.outer(signs, signs), signs[:, None]], [signs, 0.0]])
     point = np.append(np.full(n, C / 2), 0.0)
-    room, prices = np.full((2, n), C / 2), np.ones((2, n))
+    slacks, multipliers = np.full((2, n), C / 2), np.ones((2, n))
     sides = np.array([[1.0], [-1.0]])
     for _ in range(200):
-        gap = (room * prices).mean()
+        gap = (slacks * multipliers).mean()
         if gap < 1e-11 * C:
             break
-        barrier = 0.2 * gap / room
-        force = np.append(1 + (sides * barrier).sum(axis=0), 0.0) - system @ point
-        step = np.linalg.solve(system + np.diag(np.append((prices / room).sum(axis=0), 0)), force)
-        room_step = sides * step[:-1]
-        price_step = barrier - prices - prices / room * room_step
-        length = 1 / max(1, -1.01 * min((room_step / room).min(), (price_step / prices).min()))
+        barrier = 0.2 * gap / slacks
+        residual = np.append(1 + (sides * barrier).sum(axis=0), 0.0) - system @ point
+        step = np.linalg.solve(
+            system + np.diag(np.append((multipliers / slacks).sum(axis=0), 0)), residual
+        )
+        slack_step = sides * step[:-1]
+        multiplier_step = barrier - multipliers - multipliers / slacks * slack_step
+        length = 1 / max(
+            1, -1.01 * min((slack_step / slacks).min(), (multiplier_step / multipliers).min())
+        )
         point += length * step
-        room += length * room_step
-        prices += length * price_step
+        slacks += length * slack_step
+        multipliers += length * multiplier_step
     return signs * point[:-1], float(point[-1])
 
 

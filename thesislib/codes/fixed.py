@@ -9,7 +9,13 @@ from thesislib.codes.base import FixedCode
 
 
 class OneVsAllCode(FixedCode):
-    """One column per class, against all the others (Figure 2.2)."""
+    """One column per class, against all the others (Figure 2.2).
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 2.4.
+    """
 
     def _matrix(self, n_classes: int) -> np.ndarray:
         self._check_size(n_classes, n_classes)
@@ -19,6 +25,13 @@ class OneVsAllCode(FixedCode):
 class OneVsOneCode(FixedCode):
     """One column per pair of classes, with zeros for the rest.
 
+    References
+    ----------
+    Allwein, Schapire and Singer (2000), "Reducing multiclass to binary: a unifying approach for
+    margin classifiers", JMLR.
+
+    Examples
+    --------
     >>> OneVsOneCode().matrix(3).tolist()
     [[-1, -1, 0], [1, 0, -1], [0, 1, 1]]
     """
@@ -31,7 +44,13 @@ class OneVsOneCode(FixedCode):
 
 
 class ExhaustiveCode(FixedCode):
-    """All :math:`2^{K-1} - 1` splits of the classes (eECOC, Figure 2.4), for up to 16 classes."""
+    """All :math:`2^{K-1} - 1` splits of the classes (eECOC, Figure 2.4), for up to 16 classes.
+
+    References
+    ----------
+    Dietterich and Bakiri (1995), "Solving multiclass learning problems via error-correcting output
+    codes", JAIR.
+    """
 
     def _matrix(self, n_classes: int) -> np.ndarray:
         n_columns = 2 ** (n_classes - 1) - 1
@@ -43,6 +62,11 @@ class MinimalCode(FixedCode):
     """The fewest columns that tell the classes apart, :math:`\\lceil \\log_2 K \\rceil` (mECOC).
 
     The rows are a Gray code with its first bit flipped, which gives Figure 2.6 for four classes.
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 2.4.
     """
 
     def _matrix(self, n_classes: int) -> np.ndarray:
@@ -55,6 +79,11 @@ class BalancedCode(FixedCode):
     """All splits into two halves (section 4.4.1), for up to 18 classes.
 
     For an odd number of classes the halves differ in size by one.
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 4.4.1.
     """
 
     def _matrix(self, n_classes: int) -> np.ndarray:

@@ -65,6 +65,11 @@ class DiscriminantCode(Code):
     Each node takes the split with the most quadratic mutual information. Up to 12 classes all
     splits are tried; above that, classes move between the sides while it helps. We rebuilt the
     method without its paper.
+
+    References
+    ----------
+    Pujol, Radeva and Vitrià (2006), "Discriminant ECOC: a heuristic method for application
+    dependent design of error correcting output codes", IEEE TPAMI.
     """
 
     def build(self, X: Any, y: np.ndarray) -> np.ndarray:
@@ -80,7 +85,7 @@ class DiscriminantCode(Code):
 
 
 class SpectralCode(Code):
-    """Spectral ECOC (Zhang, Liang and Xiong, 2009): cuts of a graph that links similar classes.
+    """Spectral ECOC (Zhang, Liang and Shum, 2009): cuts of a graph that links similar classes.
 
     The columns are the signs of the normalised Laplacian's eigenvectors, easiest cut first. They are
     added until all rows differ.
@@ -89,6 +94,11 @@ class SpectralCode(Code):
     ----------
     min_columns : int, default=1
         Go on until the code is at least this long, if there are that many distinct cuts.
+
+    References
+    ----------
+    Zhang, Liang and Shum (2009), "Spectral error correcting output codes for efficient multiclass
+    recognition", ICCV.
     """
 
     def __init__(self, min_columns: int = 1) -> None:
@@ -103,7 +113,7 @@ class SpectralCode(Code):
         degrees = links.sum(axis=1)
         vectors = np.linalg.eigh(-links / np.sqrt(np.outer(degrees, degrees)))[1][:, 1:]
         cuts = np.where((vectors > 0) == (vectors[0] > 0), -1, 1).astype(np.int8)
-        # Eigenvectors with zero entries can leave twins, which one-vs-all always parts.
+        # Eigenvectors with zero entries can leave equal rows, which one-vs-all always parts.
         cuts = distinct_splits(np.hstack([cuts, OneVsAllCode().matrix(len(links))]))
         length = self.min_columns
         while not row_distance(cuts[:, :length]):

@@ -25,6 +25,11 @@ class RandomCode(FixedCode):
     n_columns : int, optional
         Twice the number of classes by default. If there are fewer splits, all are used.
     random_state : int, RandomState or None
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 2.4.2.
     """
 
     _entries: tuple[int, ...] = (-1, 1)
@@ -81,6 +86,11 @@ class DenseCode(RandomCode):
     n_draws : int, default=100
         Codes drawn. The one with the largest row distance is kept.
     random_state : int, RandomState or None
+
+    References
+    ----------
+    Allwein, Schapire and Singer (2000), "Reducing multiclass to binary: a unifying approach for
+    margin classifiers", JMLR.
     """
 
     def __init__(
@@ -103,6 +113,11 @@ class SparseCode(DenseCode):
 
     The default length is :math:`\\lceil 15 \\log_2 K \\rceil`. Only the columns that oppose two
     classes count towards their distance.
+
+    References
+    ----------
+    Allwein, Schapire and Singer (2000), "Reducing multiclass to binary: a unifying approach for
+    margin classifiers", JMLR.
     """
 
     _entries = (-1, 0, 0, 1)

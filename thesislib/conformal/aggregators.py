@@ -26,11 +26,11 @@ class Aggregator(ABC):
         self.choices = np.arange(code.shape[1]) + code.shape[1] * (code > 0)
 
     def of_queries(self, log_odds: np.ndarray) -> np.ndarray:
-        """Score rows under every class. Takes (n_rows, n_columns), and gives (n_rows, n_classes)."""
+        """Score rows under every class. Takes (n_samples, n_columns), and gives (n_samples, n_classes)."""
         return self._combine(np.vstack([-log_odds.T, log_odds.T]), None).T
 
     def of_pool(self, pool: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Score labelled rows, for each class that one query might have: (n_classes, n_rows)."""
+        """Score labelled rows, for each class that one query might have: (n_classes, n_samples)."""
         return self._combine(pool, y)
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import reduce
 from math import ceil
 from typing import Any, Protocol, Self
@@ -41,8 +41,8 @@ class Transducer(Protocol):
     def plan(self, n_queries: int) -> list[slice]:
         """Split the queries into chunks of bounded memory."""
 
-    def compare(self, X: Any, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each query, yield the scores of the rows (n_classes, n_rows), and its own."""
+    def compare(self, X: Any, folds: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        """For each query, give the scores of the rows (n_classes, n_samples), and its own."""
 
 
 class Calibration:
@@ -127,24 +127,26 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         return np.stack([count_by_class(*scores, eligible) for scores in compared], axis=1)
 
     def predict_p(self, X: Any) -> np.ndarray:
-        """Return the p-value of every class, of shape (n_rows, n_classes).
+        """Return the p-value of every class, of shape (n_samples, n_classes).
 
         A call that lasts over ten seconds shows a progress bar.
         """
         check_is_fitted(self)
         X = check_table(self, X, reset=False)
-        n_rows = count_rows(X)
+        n_samples = count_rows(X)
         fold_draws, tie_shares = row_draws(X, self.seed_, 2)
         if self.transducer_ is None:
-            chunks = list(batches(n_rows, 4 * len(self.classes_)))
+            chunks = list(batches(n_samples, 4 * len(self.classes_)))
         else:
-            chunks = self.transducer_.plan(n_rows)
+            chunks = self.transducer_.plan(n_samples)
         n_jobs = 1 if self.transducer_ is None else self.n_jobs
         counted = Parallel(n_jobs, return_as="generator")(
             delayed(self._count)(take_rows(X, rows), fold_draws[rows]) for rows in chunks
         )
-        result = np.empty((n_rows, len(self.classes_)))
-        with tqdm(desc="p-values", total=n_rows, unit="row", delay=_SECONDS_BEFORE_PROGRESS) as bar:
+        result = np.empty((n_samples, len(self.classes_)))
+        with tqdm(
+            desc="p-values", total=n_samples, unit="row", delay=_SECONDS_BEFORE_PROGRESS
+        ) as bar:
             for rows, counts in zip(chunks, counted, strict=True):
                 share = tie_shares[rows, None] if self.smoothing else 1.0
                 result[rows] = p_values(counts, self.n_calibration_, share)
@@ -152,7 +154,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         return result
 
     def predict_set(self, X: Any, significance: float = 0.1) -> np.ndarray:
-        """Return booleans of shape (n_rows, n_classes): the labels with p above ``significance``.
+        """Return booleans of shape (n_samples, n_classes): the labels with p above ``significance``.
 
         A set may be empty. If there are too few rows for a p-value ever to fall that low, a
         warning says how many are needed.

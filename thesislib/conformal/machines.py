@@ -89,6 +89,13 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
     n_calibration_ : ndarray of shape (n_classes,)
         The number of rows behind each class's p-value.
 
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    chapter 5.
+
+    Vovk, Gammerman and Shafer (2005), *Algorithmic Learning in a Random World*.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

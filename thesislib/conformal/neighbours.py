@@ -111,6 +111,11 @@ class ConformalKNNClassifier(ConformalClassifier):
     classes_ : ndarray of shape (n_classes,)
     n_calibration_ : ndarray of shape (n_classes,)
 
+    References
+    ----------
+    Proedrou, Nouretdinov, Vovk and Gammerman (2002), "Transductive confidence machines for pattern
+    recognition", ECML.
+
     Examples
     --------
     >>> model = ConformalKNNClassifier(1, method="transductive", cv="loo")

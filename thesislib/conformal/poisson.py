@@ -13,12 +13,12 @@ _SMALLEST_SAFE_TAIL = 1e-280
 @kernel
 def _tails(margins: np.ndarray, choices: np.ndarray, correctable: int) -> np.ndarray:
     """Run Eq. 5.7 for the counts up to ``correctable``, and collect the mass that passes them."""
-    n_rows = margins.shape[1]
-    tails = np.zeros((2, len(choices), n_rows))
+    n_samples = margins.shape[1]
+    tails = np.zeros((2, len(choices), n_samples))
     wrong, right = np.zeros((len(margins), _BLOCK_ROWS)), np.zeros((len(margins), _BLOCK_ROWS))
     mass, beyond = np.empty((correctable + 1, _BLOCK_ROWS)), np.empty(_BLOCK_ROWS)
-    for start in range(0, n_rows, _BLOCK_ROWS):
-        size = min(_BLOCK_ROWS, n_rows - start)
+    for start in range(0, n_samples, _BLOCK_ROWS):
+        size = min(_BLOCK_ROWS, n_samples - start)
         for source in range(len(margins)):
             block = margins[source, start : start + size]
             for n in range(size):

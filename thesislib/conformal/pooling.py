@@ -1,13 +1,13 @@
 """The transductive machines: binary scores are pooled once per query, then shared by all classes."""
 
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from thesislib._batches import batches
+from thesislib._sharing import shared
 from thesislib.conformal.aggregators import Aggregator
 from thesislib.conformal.folds import Folds
 from thesislib.learners.base import Columns
@@ -88,7 +88,8 @@ class PooledRefits:
                 )
         return pools, own
 
-    def compare(self, X: Any, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    @shared
+    def compare(self, X: Any, folds: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         pools, own = self.pools(X, folds)
-        for pool, scores in zip(pools, self.aggregator.of_queries(own), strict=True):
-            yield self.aggregator.of_pool(pool, self.y), scores
+        pairs = zip(pools, self.aggregator.of_queries(own), strict=True)
+        return [(self.aggregator.of_pool(pool, self.y), scores) for pool, scores in pairs]

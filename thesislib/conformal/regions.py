@@ -29,8 +29,8 @@ def region_metrics(
 
     Parameters
     ----------
-    sets : boolean array of shape (n_rows, n_classes)
-    y : array of shape (n_rows,)
+    sets : boolean array of shape (n_samples, n_classes)
+    y : array of shape (n_samples,)
         The true labels. One that is not among ``classes`` counts as a miss.
     classes : array of shape (n_classes,), optional
         The estimator's ``classes_``. Without it, ``y`` holds column numbers.

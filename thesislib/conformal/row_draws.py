@@ -35,6 +35,6 @@ def _row_keys(X: Any) -> np.ndarray:
 
 
 def row_draws(X: Any, seed: int, n_draws: int) -> np.ndarray:
-    """Return uniform numbers in (0, 1), of shape (n_draws, n_rows)."""
+    """Return uniform numbers in (0, 1), of shape (n_draws, n_samples)."""
     salts = np.random.SeedSequence(seed).generate_state(n_draws, np.uint64)
     return ((_mix(_mix(_row_keys(X)) ^ salts[:, None]) >> np.uint64(12)) + 0.5) / 2.0**52

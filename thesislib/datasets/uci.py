@@ -27,13 +27,13 @@ class Dataset:
 
     Attributes
     ----------
-    X : ndarray of shape (n_rows, n_features)
-    y : ndarray of shape (n_rows,)
+    X : ndarray of shape (n_samples, n_features)
+    y : ndarray of shape (n_samples,)
         Each row's class, as a position in ``class_names``.
     class_names, feature_names : tuple of str
-    is_test : ndarray of shape (n_rows,) or None
+    is_test : ndarray of shape (n_samples,) or None
         The makers' test rows, where they gave a split.
-    groups : ndarray of shape (n_rows,) or None
+    groups : ndarray of shape (n_samples,) or None
         The speaker, item or patient behind each row, where that is known.
     """
 

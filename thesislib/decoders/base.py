@@ -35,13 +35,13 @@ class Decoder(BaseEstimator, ABC):
 
         Parameters
         ----------
-        words : array of shape (n_rows, n_columns)
-        y : array of shape (n_rows,)
+        words : array of shape (n_samples, n_columns)
+        y : array of shape (n_samples,)
             Each row's class, as a row number of ``code``.
         code : array of shape (n_classes, n_columns), over {-1, 0, +1}
-        X : table of n_rows rows, optional
+        X : table of n_samples rows, optional
             The features. Only the graph decoders need them.
-        sample_weight : array of shape (n_rows,), optional
+        sample_weight : array of shape (n_samples,), optional
         """
         code = np.asarray(code)
         if code.ndim != 2 or not np.isin(code, (-1, 0, 1)).all() or code.min() >= 0:
@@ -57,7 +57,7 @@ class Decoder(BaseEstimator, ABC):
         return self
 
     def decision_function(self, words: Any) -> np.ndarray:
-        """Return scores of shape (n_rows, n_classes). The highest wins."""
+        """Return scores of shape (n_samples, n_classes). The highest wins."""
         check_is_fitted(self)
         return settle_ties(self._scores(self._check_words(words)))
 
@@ -86,8 +86,14 @@ class ProbabilityDecoder(Decoder):
     """Base of the decoders whose scores are probabilities."""
 
     def predict_proba(self, words: Any) -> np.ndarray:
-        """Return probabilities of shape (n_rows, n_classes)."""
+        """Return probabilities of shape (n_samples, n_classes)."""
         return self.decision_function(words)
+
+
+def learns_from_rows(decoder: Any) -> bool:
+    """Whether ``fit`` may do more than keep the code."""
+    kind = type(decoder)
+    return any(getattr(kind, name, None) is not vars(Decoder)[name] for name in ("fit", "_fit"))
 
 
 def positive_bits(words: np.ndarray) -> np.ndarray:

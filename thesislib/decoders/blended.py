@@ -10,14 +10,14 @@ from thesislib.decoders.base import ProbabilityDecoder
 from thesislib.decoders.soft_instance import SoftInstanceDecoder
 from thesislib.decoders.stacked import StackedDecoder
 
-_JUDGED_WORDS = 2000
+_MOST_VALIDATION_WORDS = 2000
 _PRIOR_ROWS = 200
 
 
 class BlendedDecoder(ProbabilityDecoder):
     """Mix the probabilities of :class:`SoftInstanceDecoder` and :class:`StackedDecoder`.
 
-    The vote follows local detail, and the regression holds where rows are few.
+    Nearest neighbours capture local structure; multinomial regression is steadier on small samples.
 
     Parameters
     ----------
@@ -31,6 +31,11 @@ class BlendedDecoder(ProbabilityDecoder):
     ----------
     vote_share_ : float
     vote_, stack_ : the two fitted decoders
+
+    References
+    ----------
+    This decoder is ours. It builds on Ismailoglu (2017), *Decomposition Schemes for Multiclass
+    Classification and Domain Adaptation*, chapters 3 and 4.
     """
 
     def __init__(
@@ -53,10 +58,11 @@ class BlendedDecoder(ProbabilityDecoder):
         """Maximise the likelihood of a sample of stored words, each left out of its own vote."""
         if len(self.vote_.words_) < 2:
             return 0.5
-        rows = slice(None, None, -(-len(self.vote_.words_) // _JUDGED_WORDS))
+        rows = slice(None, None, -(-len(self.vote_.words_) // _MOST_VALIDATION_WORDS))
         words, counts = self.vote_.words_[rows], self.vote_.counts_[rows].tocoo()
         votes, stacked = (
-            p[counts.coords] for p in (self.vote_._vote(words, 1), self.stack_._scores(words))
+            p[counts.coords]
+            for p in (self.vote_.leave_one_out(rows), self.stack_.predict_proba(words))
         )
 
         def slope(share: float) -> float:
@@ -69,4 +75,5 @@ class BlendedDecoder(ProbabilityDecoder):
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
         share = self.vote_share_
-        return share * self.vote_._scores(words) + (1 - share) * self.stack_._scores(words)
+        votes, stacked = self.vote_.predict_proba(words), self.stack_.predict_proba(words)
+        return share * votes + (1 - share) * stacked

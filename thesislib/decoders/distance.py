@@ -26,7 +26,7 @@ def losses(words: np.ndarray, entries: np.ndarray | int, loss: str) -> np.ndarra
 def distances(
     words: np.ndarray, code: np.ndarray, loss: str, weights: np.ndarray | float = 1.0
 ) -> np.ndarray:
-    """Return the weighted distance of each word to each class, of shape (n_rows, n_classes)."""
+    """Return the weighted distance of each word to each class, of shape (n_samples, n_classes)."""
     check_choice("loss", loss, LOSSES)
     up, down, idle = (1.0 * weights * (code == side) for side in (1, -1, 0))
     if loss == "hamming":
@@ -41,6 +41,11 @@ class HammingDecoder(Decoder):
     """Choose the class whose code word differs from the hard outputs least (Definition 7).
 
     A zero in the code counts as half a difference.
+
+    References
+    ----------
+    Dietterich and Bakiri (1995), "Solving multiclass learning problems via error-correcting output
+    codes", JAIR.
 
     Examples
     --------
@@ -62,6 +67,11 @@ class LossDecoder(Decoder):
     ----------
     loss : {"square", "linear", "exponential", "hamming"}, default="square"
         The thesis uses the square loss on probabilities.
+
+    References
+    ----------
+    Allwein, Schapire and Singer (2000), "Reducing multiclass to binary: a unifying approach for
+    margin classifiers", JMLR.
     """
 
     def __init__(self, loss: str = "square") -> None:

@@ -59,6 +59,11 @@ class FractionalDecoder(WeightedDecoder):
     h_ : float
     ratio_history_ : ndarray
         Eq. 4.6 at equal weights, and after each step.
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 4.2.
     """
 
     def __init__(

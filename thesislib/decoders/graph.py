@@ -68,6 +68,11 @@ class GraphDecoder(WeightedDecoder):
     class_distances_ : ndarray of shape (n_classes, n_classes)
     cut_costs_ : ndarray of shape (n_columns,)
         The normalised costs of Eq. 4.25.
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 4.3.
     """
 
     def __init__(self, linkage: str = "centroid", *, loss: str = "square") -> None:

@@ -1,8 +1,9 @@
 """The linear program behind optimised weighted decoding (Eq. 3 of Zhang and Wu).
 
-It has one hinge per pair of a row and a rival class, and few of them lie near their corner. So
-HiGHS gets the dual of a smaller program, in which the other hinges are held flat or sloping. Any
-hinge that the solution puts on its other side is set free, until none is left. That is exact.
+It has one hinge per pair of a row and a rival class, and few of them lie near their corner. So it
+is solved by an active-set method. HiGHS gets the dual of a smaller program over a working set of
+hinges, with every other one taken as zero or as linear. Any that the solution puts on its other
+side joins the working set, until none is left. That is exact.
 """
 
 import numpy as np
@@ -13,9 +14,9 @@ from scipy.special import softmax
 from thesislib.decoders.distance import losses
 
 _SLACK = 1e-9
-_ROUGH_STEPS = 40
-_FREED_AT_ONCE = 100
-_FREED_PER_PAIR = 4
+_INITIAL_STEPS = 40
+_ADDED_AT_ONCE = 100
+_ADDED_PER_PAIR = 4
 
 
 class HingeProgram:
@@ -60,48 +61,53 @@ class HingeProgram:
         spent = np.cumsum(self.costs.ravel()[order])
         return gaps.ravel()[order[np.searchsorted(spent, min(self.budget, spent[-1]))]]
 
-    def _rough_weights(self) -> np.ndarray:
+    def _initial_weights(self) -> np.ndarray:
         """Descend by exponentiated gradients, to learn which hinges lie near their corner."""
         logits = np.where(self.code != 0, 0.0, -np.inf)
-        for number in range(1, _ROUGH_STEPS + 1):
+        for number in range(1, _INITIAL_STEPS + 1):
             gaps = self.gaps(softmax(logits, axis=1)).round(10)
-            pull = self._pull(gaps < self._first_margin(gaps))
-            logits += 2 / np.sqrt(number) * pull / (np.abs(pull).max(axis=1, keepdims=True) + 1e-9)
+            gradient = self._gradient(gaps < self._first_margin(gaps))
+            logits += (
+                2
+                / np.sqrt(number)
+                * gradient
+                / (np.abs(gradient).max(axis=1, keepdims=True) + 1e-9)
+            )
         return softmax(logits, axis=1)
 
-    def _pull(self, sloping: np.ndarray) -> np.ndarray:
-        """How fast each weight widens the gaps of the sloping hinges."""
-        pulls = self.costs * sloping
-        pulls -= self.own * pulls.sum(axis=1, keepdims=True)
-        return np.where(self.code > 0, pulls.T @ self.up, pulls.T @ self.down).round(7) * (
+    def _gradient(self, violated: np.ndarray) -> np.ndarray:
+        """How fast each weight widens the gaps of the violated hinges."""
+        slopes = self.costs * violated
+        slopes -= self.own * slopes.sum(axis=1, keepdims=True)
+        return np.where(self.code > 0, slopes.T @ self.up, slopes.T @ self.down).round(7) * (
             self.code != 0
         )
 
     def solve(self, start: np.ndarray | None = None) -> tuple[np.ndarray, float]:
         """Return optimal weights and margin. ``start`` should be close to them, if it is given."""
-        weights = self._rough_weights() if start is None else start
+        weights = self._initial_weights() if start is None else start
         gaps = self.gaps(weights).round(10)
         excess = self._first_margin(gaps) - gaps
         counted = self.costs > 0
-        sloping = counted & (excess > -_SLACK)
+        violated = counted & (excess > -_SLACK)
         if self.margin is not None and not (excess[counted] > _SLACK).any():
             return weights, self.margin
-        free = self._lowest(np.abs(excess), counted)
+        working = self._lowest(np.abs(excess), counted)
         while True:
-            weights, margin = self._solve_dual(free, sloping & ~free)
+            weights, margin = self._solve_dual(working, violated & ~working)
             excess = (margin - self.gaps(weights)).round(10)
-            misplaced = counted & ~free & (np.where(sloping, -excess, excess) > _SLACK)
+            misplaced = counted & ~working & (np.where(violated, -excess, excess) > _SLACK)
             if not misplaced.any():
                 return weights, margin
-            free |= self._lowest(-np.abs(excess), misplaced)
+            working |= self._lowest(-np.abs(excess), misplaced)
 
-    def _solve_dual(self, free: np.ndarray, sloping: np.ndarray) -> tuple[np.ndarray, float]:
+    def _solve_dual(self, working: np.ndarray, violated: np.ndarray) -> tuple[np.ndarray, float]:
         code, active = self.code, self.code != 0
         n_classes, n_weights = len(code), np.count_nonzero(code)
-        linear, held = self._pull(sloping)[active], self.costs[sloping].sum()
+        linear, held = self._gradient(violated)[active], self.costs[violated].sum()
 
-        # One variable per free hinge and per class; one constraint per weight, then the margin's.
-        rows, rivals = np.nonzero(free)
+        # A variable per working hinge and per class; a constraint per weight, then the margin's.
+        rows, rivals = np.nonzero(working)
         place = np.cumsum(active).reshape(code.shape) - 1
         parts = [
             (-np.ones(n_weights), np.arange(n_weights), len(rows) + np.nonzero(active)[0]),
@@ -116,7 +122,7 @@ class HingeProgram:
         limits = np.append(-linear, held - self.budget)
         kept = slice(n_weights + (self.margin is None))
         bounds = np.full((len(rows) + n_classes, 2), [-np.inf, np.inf])
-        bounds[: len(rows)] = np.outer(self.costs[free], [0, 1])
+        bounds[: len(rows)] = np.outer(self.costs[working], [0, 1])
         found = linprog(
             np.append(np.full(len(rows), -(self.margin or 0.0)), np.ones(n_classes)),
             sparse.csr_array((values, tuple(positions)))[kept],
@@ -127,11 +133,11 @@ class HingeProgram:
         )
         if not found.success:
             raise RuntimeError(f"HiGHS did not find the decoding weights: {found.message}")
-        prices = np.maximum(-found.ineqlin.marginals, 0)
+        multipliers = np.maximum(-found.ineqlin.marginals, 0)
         weights = np.zeros(code.shape)
-        weights[active] = prices[:n_weights]
+        weights[active] = multipliers[:n_weights]
         weights /= weights.sum(axis=1, keepdims=True)
-        return weights, float(prices[-1]) if self.margin is None else self.margin
+        return weights, float(multipliers[-1]) if self.margin is None else self.margin
 
     def _lowest(self, values: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Mark some of the lowest values of ``among``: overall, and for each pair of classes."""
@@ -141,8 +147,8 @@ class HingeProgram:
         pairs = self.y[rows] * len(self.code) + rivals
         order = np.argsort(pairs, kind="stable")
         rank_in_pair = np.arange(len(order)) - np.searchsorted(pairs[order], pairs[order])
-        count = _FREED_AT_ONCE + 2 * np.count_nonzero(self.code)
+        count = _ADDED_AT_ONCE + 2 * np.count_nonzero(self.code)
         chosen = np.zeros(among.shape, dtype=bool)
         chosen.flat[places[:count]] = True
-        chosen.flat[places[order[rank_in_pair < _FREED_PER_PAIR]]] = True
+        chosen.flat[places[order[rank_in_pair < _ADDED_PER_PAIR]]] = True
         return chosen

@@ -65,6 +65,11 @@ class InstanceDecoder(Decoder):
         The distinct rows of the decoding matrix :math:`M^d`, packed into bits.
     counts_ : sparse array of shape (n_distinct, n_classes)
         The weight of the training rows of each class that have each word.
+
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    chapter 3.
     """
 
     def _fit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> None:

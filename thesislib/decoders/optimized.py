@@ -32,6 +32,11 @@ class OptimizedDecoder(WeightedDecoder):
     weights_ : ndarray of shape (n_classes, n_columns)
         One optimum; there are usually many.
     margin_, risk_ : float
+
+    References
+    ----------
+    Zhang and Wu (2013), "Weight optimization and layered clustering-based ECOC", ICASSP, section
+    2.1.
     """
 
     def __init__(
@@ -41,31 +46,39 @@ class OptimizedDecoder(WeightedDecoder):
         self.margin = margin
         self.C = C
 
-    def _program(
-        self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, code: np.ndarray
-    ) -> HingeProgram:
-        if np.count_nonzero(code) > MOST_WEIGHTS:
-            raise ValueError(
-                f"Optimised decoding takes a code of at most {MOST_WEIGHTS:,} non-zero entries; got "
-                f"{np.count_nonzero(code):,}. Use a shorter code, or decoder='performance'."
-            )
-        if self.C is None:
-            check_positive("margin", self.margin)
-            return HingeProgram(words, y, weights, code, self.loss, self.margin)
-        check_positive("C", self.C)
-        if self.C * (len(code) - 1) < 1:
-            raise ValueError(
-                f"Eq. 3 is unbounded at C={self.C:g}: {len(code)} classes need C of at least "
-                f"1/{len(code) - 1}. Raise C, or leave it out for a fixed margin."
-            )
-        return HingeProgram(words, y, weights, code, self.loss, None, self.C)
-
     def _merit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
-        program = self._program(words, y, weights, self.code_)
+        program = checked_program(words, y, weights, self.code_, self.loss, self.margin, self.C)
         found, self.margin_ = program.solve()
         self.risk_ = program.risk(found, self.margin_)
         warn_of_collapse(self.margin_, self.C)
         return found
+
+
+def checked_program(
+    words: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    code: np.ndarray,
+    loss: str,
+    margin: float,
+    C: float | None,
+) -> HingeProgram:
+    """Set up Eq. 3 if ``C`` is given, and else the program with a fixed margin."""
+    if np.count_nonzero(code) > MOST_WEIGHTS:
+        raise ValueError(
+            f"Optimised decoding takes a code of at most {MOST_WEIGHTS:,} non-zero entries; got "
+            f"{np.count_nonzero(code):,}. Use a shorter code, or decoder='performance'."
+        )
+    if C is None:
+        check_positive("margin", margin)
+        return HingeProgram(words, y, weights, code, loss, margin)
+    check_positive("C", C)
+    if C * (len(code) - 1) < 1:
+        raise ValueError(
+            f"Eq. 3 is unbounded at C={C:g}: {len(code)} classes need C of at least "
+            f"1/{len(code) - 1}. Raise C, or leave it out for a fixed margin."
+        )
+    return HingeProgram(words, y, weights, code, loss, None, C)
 
 
 def warn_of_collapse(margin: float, C: float | None) -> None:

@@ -10,7 +10,7 @@ from thesislib._parameters import check_count
 from thesislib.decoders.base import ProbabilityDecoder
 
 
-def _first_twins(words: np.ndarray) -> np.ndarray:
+def _first_duplicate(words: np.ndarray) -> np.ndarray:
     """For each row, the first row that has the same word to nine places."""
     salts = np.random.default_rng(0).integers(2**63, size=words.shape[1])
     keys = np.rint(words * 1e9).astype(np.int64) @ (salts | 1)
@@ -47,6 +47,11 @@ class SoftInstanceDecoder(ProbabilityDecoder):
     ----------
     words_ : ndarray of shape (n_kept, n_columns)
     counts_ : sparse array of shape (n_kept, n_classes)
+
+    References
+    ----------
+    This decoder is ours. It builds on Ismailoglu (2017), *Decomposition Schemes for Multiclass
+    Classification and Domain Adaptation*, chapter 3.
     """
 
     def __init__(self, n_neighbors: int = 20, *, max_words: int | None = None) -> None:
@@ -62,11 +67,11 @@ class SoftInstanceDecoder(ProbabilityDecoder):
         check_count("max_words", limit)
         if not weights.all():
             words, y, weights = words[weights > 0], y[weights > 0], weights[weights > 0]
-        twins = _first_twins(words)
-        kept = np.unique(twins)
+        duplicate_of = _first_duplicate(words)
+        kept = np.unique(duplicate_of)
         if len(kept) > limit:
             kept = _thin(kept, y, limit)
-        counts = csr_array((weights, (twins, y)), shape=(len(y), n_classes))[kept]
+        counts = csr_array((weights, (duplicate_of, y)), shape=(len(y), n_classes))[kept]
         restored = np.bincount(y, weights, n_classes) / np.maximum(counts.sum(axis=0), 1e-100)
         self.words_, self.counts_ = words[kept], csr_array(counts * restored)
         self._search = NearestNeighbors(algorithm="brute").fit(self.words_)
@@ -74,8 +79,11 @@ class SoftInstanceDecoder(ProbabilityDecoder):
     def _scores(self, words: np.ndarray) -> np.ndarray:
         return self._vote(words, 0)
 
+    def leave_one_out(self, rows: slice) -> np.ndarray:
+        """Return the probabilities of ``words_[rows]``, each from the vote of the other words."""
+        return self._vote(self.words_[rows], 1)
+
     def _vote(self, words: np.ndarray, skipped: int) -> np.ndarray:
-        """Skip the nearest word to let a stored one be judged by the others."""
         wanted = min(self.n_neighbors + 1 + skipped, len(self.words_))
         near = self._search.kneighbors(words, wanted, return_distance=False)
         # The search's own distances come from a matrix product, and are rough near zero.

@@ -35,6 +35,11 @@ class StackedDecoder(ProbabilityDecoder):
     ----------
     coef_ : ndarray of shape (n_classes, n_columns)
     intercept_ : ndarray of shape (n_classes,)
+
+    References
+    ----------
+    This use of stacking is ours. It builds on Ismailoglu (2017), *Decomposition Schemes for
+    Multiclass Classification and Domain Adaptation*, chapter 4.
     """
 
     def __init__(self, ridge: float = 0.3, *, max_iter: int | None = None) -> None:
@@ -51,16 +56,18 @@ class StackedDecoder(ProbabilityDecoder):
         # Columns of a code are strongly correlated. In this basis the Hessian is near the identity.
         mean, curvature = weights @ words / sizes.sum(), 0.1 / len(sizes)
         centred = words - mean
-        spreads, axes = np.linalg.eigh(centred.T @ (weights[:, None] * centred))
-        stiffness = curvature * np.maximum(spreads, 0) + 2 * self.ridge
-        basis, lift = axes / np.sqrt(stiffness), 1 / np.sqrt(curvature * sizes.sum())
-        design = np.full((len(y), len(basis) + 1), lift, np.float32 if cost > _LARGE else float)
+        eigenvalues, eigenvectors = np.linalg.eigh(centred.T @ (weights[:, None] * centred))
+        hessian_diagonal = curvature * np.maximum(eigenvalues, 0) + 2 * self.ridge
+        basis = eigenvectors / np.sqrt(hessian_diagonal)
+        intercept_scale = 1 / np.sqrt(curvature * sizes.sum())
+        dtype = np.float32 if cost > _LARGE else float
+        design = np.full((len(y), len(basis) + 1), intercept_scale, dtype)
         design[:, :-1] = centred @ basis
-        penalty = np.append(self.ridge / stiffness, 0.0)
+        penalty = np.append(self.ridge / hessian_diagonal, 0.0)
         places = np.maximum(np.cumsum(present) - 1, 0)[y]
 
         start = np.zeros((present.sum(), len(penalty)))
-        start[:, -1] = np.log(sizes[present] / sizes.sum()) / lift
+        start[:, -1] = np.log(sizes[present] / sizes.sum()) / intercept_scale
         # SciPy and NumPy each have a pool of threads. In short turns, they spin in each other's way.
         with one_thread() if cost < 10 * _LARGE else nullcontext():
             found = minimize(
@@ -77,7 +84,7 @@ class StackedDecoder(ProbabilityDecoder):
             ).x.reshape(start.shape)
         self.coef_, self.intercept_ = np.zeros(self.code_.shape), np.full(len(sizes), -np.inf)
         self.coef_[present] = found[:, :-1] @ basis.T
-        self.intercept_[present] = lift * found[:, -1] - self.coef_[present] @ mean
+        self.intercept_[present] = intercept_scale * found[:, -1] - self.coef_[present] @ mean
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
         return softmax(words @ self.coef_.T + self.intercept_, axis=1)

@@ -63,6 +63,11 @@ class PerformanceDecoder(WeightedDecoder):
 
     With ``loss="linear"`` this is the loss-weighted decoding of Escalera, Pujol and Radeva.
     Parameters and attributes are those of :class:`WeightedDecoder`.
+
+    References
+    ----------
+    Escalera, Pujol and Radeva (2008), "Loss-weighted decoding for error-correcting output codes",
+    VISAPP.
     """
 
     def _merit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
@@ -75,6 +80,11 @@ class SeparabilityDecoder(WeightedDecoder):
 
     Over pairs of a member and a non-member, it counts those with both right minus those with both
     wrong. Parameters and attributes are those of :class:`WeightedDecoder`.
+
+    References
+    ----------
+    Smith and Windeatt (2010), "Class-separability weighting and bootstrapping in error correcting
+    output code ensembles", MCS.
     """
 
     def _merit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:

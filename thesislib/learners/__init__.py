@@ -1,8 +1,9 @@
 """Binary learners, and fitting one to every column of a code."""
 
+from thesislib.learners.base import Columns
 from thesislib.learners.clustered import ClusteredLayer
 from thesislib.learners.columns import fit_columns
 from thesislib.learners.logistic import RidgeLogistic
 from thesislib.learners.stumps import StumpAdaBoost
 
-__all__ = ["ClusteredLayer", "RidgeLogistic", "StumpAdaBoost", "fit_columns"]
+__all__ = ["ClusteredLayer", "Columns", "RidgeLogistic", "StumpAdaBoost", "fit_columns"]

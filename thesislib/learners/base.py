@@ -24,17 +24,20 @@ def _to_words(log_odds: np.ndarray) -> np.ndarray:
 
 
 class Columns(ABC):
-    """The trained binary classifiers of a code, one per column."""
+    """The trained binary classifiers of a code, one per column.
+
+    A learner's ``fit_code`` returns a subclass, which writes ``log_odds``.
+    """
 
     @abstractmethod
     def log_odds(self, X: Any) -> np.ndarray:
-        """Return a new array of log(p / (1 - p)) for the positive side, of shape (n_rows, n_columns).
+        """Return a new array of log(p / (1 - p)) for the positive side, of shape (n_samples, n_columns).
 
         Unlike the code words, these keep probabilities near 0 and 1 apart.
         """
 
     def words(self, X: Any) -> np.ndarray:
-        """Return the code words 2p - 1 (Definition 4), of shape (n_rows, n_columns)."""
+        """Return the code words 2p - 1 (Definition 4), of shape (n_samples, n_columns)."""
         return _to_words(np.require(self.log_odds(X), float, ["C", "W"]))
 
 

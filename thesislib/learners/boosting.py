@@ -67,16 +67,16 @@ def _find_bins(
 
 
 def presort(X: Any) -> Bins:
-    n_rows, width = X.shape
+    n_samples, width = X.shape
     if sparse.issparse(X):
         table = sparse.csr_array(X, copy=True)
         table.sum_duplicates()
         indptr, features, data = table.indptr.astype(np.int64), table.indices, table.data
         ordered, counts = data[np.lexsort((data, features))], np.bincount(features, minlength=width)
     else:
-        indptr, data = np.arange(n_rows + 1) * width, X.flatten()
-        features = np.tile(np.arange(width, dtype=np.int32), n_rows)
-        ordered, counts = X.T.copy(), np.full(width, n_rows)
+        indptr, data = np.arange(n_samples + 1) * width, X.flatten()
+        features = np.tile(np.arange(width, dtype=np.int32), n_samples)
+        ordered, counts = X.T.copy(), np.full(width, n_samples)
         ordered.sort()
     distinct = _distinct_values(ordered.ravel(), np.append(0, counts.cumsum()))
     return _find_bins(indptr, features, data, *distinct)

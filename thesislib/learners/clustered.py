@@ -46,6 +46,11 @@ class ClusteredLayer(BaseLearnerOwner, BinaryLearner):
     ----------
     classes_ : ndarray of shape (2,)
     centres_ : ndarray of shape (n_clusters, n_numeric_features)
+
+    References
+    ----------
+    Zhang and Wu (2013), "Weight optimization and layered clustering-based ECOC", ICASSP, Algorithm
+    1.
     """
 
     _default_learner = StumpAdaBoost
@@ -107,11 +112,11 @@ class ClusteredLayer(BaseLearnerOwner, BinaryLearner):
         return log_odds
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Return the output in [-1, 1] for ``classes_[1]``, of shape (n_rows,)."""
+        """Return the output in [-1, 1] for ``classes_[1]``, of shape (n_samples,)."""
         return np.tanh(self._log_odds(X) / 2)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probabilities of the two classes, of shape (n_rows, 2)."""
+        """Return the probabilities of the two classes, of shape (n_samples, 2)."""
         return expit(np.outer(self._log_odds(X), [-1, 1]))
 
     def __sklearn_tags__(self) -> Any:

@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
+from thesislib._sharing import shared
 from thesislib.learners.base import Columns, trainable_part
 
 
@@ -53,7 +54,7 @@ class EstimatorColumns(Columns):
 
 def has_batch_fit(estimator: Any) -> bool:
     """A subclass may change ``fit``, so only the class that defines the batch fit gets it."""
-    return "_fit_code" in vars(type(estimator))
+    return "fit_code" in vars(type(estimator))
 
 
 def _weight_argument(estimator: Any) -> str:
@@ -78,6 +79,7 @@ def _fit_column(estimator: Any, X: Any, signs: np.ndarray, weights: np.ndarray |
     return model
 
 
+@shared
 def fit_columns(
     estimator: Any,
     X: Any,
@@ -89,23 +91,26 @@ def fit_columns(
 ) -> Columns:
     """Train ``estimator`` on every column of ``code``.
 
-    Use this to train once and then try several decoders. The built-in learners fit all columns in
-    one batch; any other is cloned per column, through joblib.
+    Use this to train once and then try several decoders. A learner is cloned for each column,
+    through joblib, unless its own class defines ``fit_code(X, y, code, sample_weight)``. That hook
+    gets the arguments below, leaves the learner unchanged, and returns a :class:`Columns` for the
+    whole code. The built-in learners have it. A subclass does not inherit it, since it may have
+    changed ``fit``.
 
     Parameters
     ----------
     estimator : binary classifier
-    X : table of n_rows rows
-    y : ndarray of shape (n_rows,)
+    X : table of n_samples rows
+    y : ndarray of shape (n_samples,)
         Each row's class, as a row number of ``code``.
     code : ndarray of shape (n_classes, n_columns), over {-1, 0, +1}
         A column skips the classes that it marks 0.
-    sample_weight : ndarray of shape (n_rows,), optional
+    sample_weight : ndarray of shape (n_samples,), optional
     n_jobs : int, optional
 
     Returns
     -------
-    columns : object with ``words(X)`` and ``log_odds(X)``
+    columns : Columns
 
     Examples
     --------
@@ -117,7 +122,7 @@ def fit_columns(
     """
     y, code = np.asarray(y), np.asarray(code, dtype=np.int8)
     if has_batch_fit(estimator):
-        return estimator._fit_code(X, y, code, sample_weight)
+        return estimator.fit_code(X, y, code, sample_weight)
     trainable, constant = trainable_part(code, y, sample_weight)
     models = Parallel(n_jobs=n_jobs)(
         delayed(_fit_column)(estimator, X, code[y, column], sample_weight) for column in trainable

@@ -59,6 +59,11 @@ class RidgeLogistic(BinaryLearner):
         In the units of the features as given.
     intercept_ : ndarray of shape (1,)
 
+    References
+    ----------
+    Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
+    section 3.4.1.
+
     Examples
     --------
     >>> model = RidgeLogistic().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
@@ -73,28 +78,29 @@ class RidgeLogistic(BinaryLearner):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse X. A weight of 2 counts as the row given twice."""
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
-        fitted = self._fit_code(X, *self._binary_problem(X, y, sample_weight))
+        fitted = self.fit_code(X, *self._binary_problem(X, y, sample_weight))
         self.coef_, self.intercept_ = fitted.coef, fitted.intercept
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Return the log-odds of ``classes_[1]``, of shape (n_rows,)."""
+        """Return the log-odds of ``classes_[1]``, of shape (n_samples,)."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return X @ self.coef_[0] + self.intercept_[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probabilities of the two classes, of shape (n_rows, 2)."""
+        """Return the probabilities of the two classes, of shape (n_samples, 2)."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
-    def _fit_code(
+    def fit_code(
         self,
         X: Any,
         y: np.ndarray,
         code: np.ndarray,
-        sample_weight: np.ndarray | None,
+        sample_weight: np.ndarray | None = None,
         tolerance: float = TOLERANCE,
     ) -> LinearColumns:
+        """Fit every column of ``code``: the hook that :func:`~thesislib.learners.fit_columns` calls."""
         check_positive("ridge", self.ridge)
         X = numeric_table(X, "RidgeLogistic")
         weights = row_weights(sample_weight, len(y))
@@ -107,11 +113,6 @@ class RidgeLogistic(BinaryLearner):
                 X, rows, np.ascontiguousarray(signs), weights[rows], tolerance
             )
         return fitted
-
-    def _penalty(self, scale: np.ndarray) -> np.ndarray:
-        """The penalty on each z-score's coefficient, which ``standardize=False`` rescales."""
-        unit = np.ones_like(scale) if self.standardize else scale.clip(1e-100, 1e100)
-        return self.ridge / unit**2
 
     def _solve(
         self, X: Any, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray, tolerance: float
@@ -129,7 +130,7 @@ class RidgeLogistic(BinaryLearner):
         features = np.flatnonzero(scale)
         mean, scale = mean[features], scale[features]
         penalty = np.zeros(len(features) + 1)
-        penalty[:-1] = self._penalty(scale) / weights.max()
+        penalty[:-1] = z_score_penalty(self, scale) / weights.max()
         weights = weights / weights.max()
         if not sparse.issparse(X) and len(features) < X.shape[1]:
             table = table[np.append(features, -1)]
@@ -144,9 +145,9 @@ class RidgeLogistic(BinaryLearner):
                 for batch in batches(len(signs), 4 * (len(weights) + len(penalty)))
             ]
         else:
-            rough = allows_single_precision(penalty, weights)
+            use_float32 = allows_single_precision(penalty, weights)
             solved = [
-                minimize_dense(table, signs[batch], weights, penalty, tolerance, rough)
+                minimize_dense(table, signs[batch], weights, penalty, tolerance, use_float32)
                 for batch in batches(len(signs), max(len(penalty) ** 2, len(weights) // 4))
             ]
         if not all(converged for _, converged in solved):
@@ -164,6 +165,12 @@ class RidgeLogistic(BinaryLearner):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def z_score_penalty(learner: RidgeLogistic, scale: np.ndarray) -> np.ndarray:
+    """The penalty on each z-score's coefficient, which ``standardize=False`` rescales."""
+    unit = np.ones_like(scale) if learner.standardize else scale.clip(1e-100, 1e100)
+    return learner.ridge / unit**2
 
 
 def allows_single_precision(penalty: np.ndarray, weights: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from thesislib._compiled import kernel
 from thesislib.learners.sweep import add_hessians, sweep
 
 MAX_ROUNDS = 300
-_ROUGH_ROUNDS, _ROUGH_TOLERANCE = 25, 1e-10
+_FLOAT32_ROUNDS, _FLOAT32_TOLERANCE = 25, 1e-10
 _SLOW_PROGRESS = 1e-2
 
 
@@ -61,29 +61,29 @@ def _start(
     design: np.ndarray, signs: np.ndarray, weights: np.ndarray, penalty: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Begin at the intercept-only model, where every Hessian is a multiple of the Gram matrix."""
-    n_problems, (width, n_rows) = len(signs), design.shape
+    n_problems, (width, n_samples) = len(signs), design.shape
     gram = np.zeros((1, width * (width + 1) // 2))
     add_hessians(design, weights.reshape(1, -1), gram)
     coef = np.zeros((n_problems, width))
     steps = np.empty((n_problems, width))
     losses, decrements = np.empty(n_problems), np.empty(n_problems)
     slopes = np.empty(signs.shape)
-    spreads = np.empty(n_problems)
+    variances = np.empty(n_problems)
     for b in range(n_problems):
         positive = negative = 0.0
-        for n in range(n_rows):
+        for n in range(n_samples):
             positive += weights[n] * (signs[b, n] > 0)
             negative += weights[n] * (signs[b, n] < 0)
         up, down = positive / (positive + negative), negative / (positive + negative)
         coef[b, -1] = np.log(positive / negative)
         losses[b] = -positive * np.log(up) - negative * np.log(down)
-        spreads[b] = up * down
-        for n in range(n_rows):
+        variances[b] = up * down
+        for n in range(n_samples):
             slopes[b, n] = weights[n] * (-down if signs[b, n] > 0 else up)
     gradients = np.dot(slopes, design.T)
     factor = np.empty((width, width))
     for b in range(n_problems):
-        unpack_and_factorize(gram[0], spreads[b], penalty, factor)
+        unpack_and_factorize(gram[0], variances[b], penalty, factor)
         decrements[b] = solve_factored(factor, gradients[b], steps[b])
     return coef, steps, losses, decrements
 
@@ -118,15 +118,15 @@ def minimize_dense(
     wants_hessian = np.ones(n_problems, dtype=np.bool_)
     running = np.ones(n_problems, dtype=np.bool_)
     order = np.empty(n_problems, dtype=np.int64)
-    rough, rough_design, rough_weights = (
+    use_float32, design32, weights32 = (
         single_precision,
         design.astype(np.float32),
         weights.astype(np.float32),
     )
 
     for round_number in range(MAX_ROUNDS):
-        if rough and (round_number == _ROUGH_ROUNDS or not running.any()):
-            rough = False
+        if use_float32 and (round_number == _FLOAT32_ROUNDS or not running.any()):
+            use_float32 = False
             for b in range(n_problems):
                 # Rough values are no yardstick for the exact ones that follow.
                 running[b], decrements[b], losses[b] = True, losses[b], np.inf
@@ -147,9 +147,9 @@ def minimize_dense(
                 trials[k, i] = coef[b, i] - lengths[b] * steps[b, i]
         work = signs, weights, problems, trials, n_hessians, single_precision
         trial_losses, gradients, packed = (
-            sweep(rough_design, signs, rough_weights, *work[2:]) if rough else sweep(design, *work)
+            sweep(design32, signs, weights32, *work[2:]) if use_float32 else sweep(design, *work)
         )
-        slack, goal = (1e-5, _ROUGH_TOLERANCE) if rough else (1e-11, tolerance)
+        slack, goal = (1e-5, _FLOAT32_TOLERANCE) if use_float32 else (1e-11, tolerance)
         for k, b in enumerate(problems):
             loss = trial_losses[k]
             for i in range(width):
@@ -165,7 +165,7 @@ def minimize_dense(
             decrement = solve_factored(factors[b], gradients[k], steps[b])
             running[b] = not decrement <= goal * loss
             for i in range(width):
-                coef[b, i] = trials[k, i] - (0.0 if running[b] or rough else steps[b, i])
+                coef[b, i] = trials[k, i] - (0.0 if running[b] or use_float32 else steps[b, i])
             stalled = not wants_hessian[b] and decrement > _SLOW_PROGRESS * decrements[b]
             wants_hessian[b] = stalled or decrement > long_step * loss
             losses[b], decrements[b], lengths[b] = loss, decrement, 1.0

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from thesislib._batches import batches
 from thesislib._inputs import numeric_table
+from thesislib._sharing import shared
 from thesislib.learners.base import Columns
 from thesislib.learners.columns import EstimatorColumns, count_rows, fit_columns, take_rows
 from thesislib.learners.logistic import (
@@ -15,6 +16,7 @@ from thesislib.learners.logistic import (
     LinearColumns,
     RidgeLogistic,
     allows_single_precision,
+    z_score_penalty,
 )
 from thesislib.learners.newton_refit import minimize_with_row
 from thesislib.learners.scaling import moments
@@ -39,11 +41,12 @@ def has_warm_refit(estimator: Any, X: Any) -> bool:
     return narrow and type(estimator) is RidgeLogistic
 
 
+@shared
 def fit_precisely(estimator: Any, X: Any, y: np.ndarray, code: np.ndarray) -> Columns:
     if not len(y):
         return EstimatorColumns({}, np.zeros(code.shape[1]))
     if type(estimator) is RidgeLogistic:
-        return estimator._fit_code(X, y, code, None, _TIGHT_TOLERANCE)
+        return estimator.fit_code(X, y, code, None, _TIGHT_TOLERANCE)
     return fit_columns(estimator, X, y, code)
 
 
@@ -60,7 +63,8 @@ def refitted_log_odds(
     result = np.empty((count_rows(added), 2 * n_columns, count_rows(X_new)))
     solved = np.zeros(result.shape[:2], dtype=bool)
     if has_warm_refit(estimator, X) and isinstance(fitted, LinearColumns):
-        _warm_refits(estimator, X, code[y], fitted, added, X_new, result, solved)
+        coef, solved, mean, scale = _warm_refits(estimator, X, code[y], fitted, added)
+        np.matmul(coef, _z_scores(X_new, mean, scale).T, out=result)
     # The added row is a class of its own, with an entry in each copy of the code.
     doubled = np.vstack([np.tile(code, 2), np.repeat(np.array([-1, 1], np.int8), n_columns)])
     for row in np.flatnonzero(~solved.all(axis=1)):
@@ -70,45 +74,43 @@ def refitted_log_odds(
     return result
 
 
+def _z_scores(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """With a last column of ones, for the intercept."""
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(np.column_stack([(X - mean) / scale, np.ones(len(X))]))
+
+
+@shared
 def _warm_refits(
-    learner: RidgeLogistic,
-    X: np.ndarray,
-    signs: np.ndarray,
-    fitted: LinearColumns,
-    added: Any,
-    X_new: np.ndarray,
-    result: np.ndarray,
-    solved: np.ndarray,
-) -> None:
-    """Fill in ``result`` and mark ``solved``, for the problems that converge from a warm start.
+    learner: RidgeLogistic, X: np.ndarray, signs: np.ndarray, fitted: LinearColumns, added: Any
+) -> tuple[np.ndarray, ...]:
+    """Return the coefficients, which problems converged, and the z-scores' mean and scale.
 
     All refits use the old rows' z-scores. An added row changes the scale of each feature, which
     comes to the same as changing its penalty.
     """
     added = numeric_table(added, "RidgeLogistic")
     added = added.toarray() if sparse.issparse(added) else added
-    n_rows, weights = len(X), np.ones(len(X))
+    n_samples, weights = len(X), np.ones(len(X))
     mean, deviation = moments(X, weights)
     varies = deviation > 0
     mean, scale = np.where(varies, mean, X[0]), np.where(varies, deviation, 1.0)
-    with np.errstate(over="ignore"):
-        design, rows, new_rows = (
-            np.ascontiguousarray(np.column_stack([(table - mean) / scale, np.ones(len(table))]))
-            for table in (X, added, X_new)
-        )
+    design, rows = _z_scores(X, mean, scale), _z_scores(added, mean, scale)
     design[:, :-1] *= varies
     design = design.T.copy()
-    rows[:, :-1] *= varies | (np.abs(rows[:, :-1]) > n_rows**1.5 * 2.0**-52 * np.abs(mean))
+    rows[:, :-1] *= varies | (np.abs(rows[:, :-1]) > n_samples**1.5 * 2.0**-52 * np.abs(mean))
     # A row whose squares would overflow, or vanish, takes the plain route.
     near = np.flatnonzero(
         ((np.abs(rows) < 1e50) & ((rows == 0) | (np.abs(rows) > 1e-50))).all(axis=1)
     )
-    variance = (varies + rows[near, :-1] ** 2 / (n_rows + 1)) * n_rows / (n_rows + 1)
+    variance = (varies + rows[near, :-1] ** 2 / (n_samples + 1)) * n_samples / (n_samples + 1)
     penalties = np.zeros_like(rows)
-    penalties[near, :-1] = learner._penalty(scale)
+    penalties[near, :-1] = z_score_penalty(learner, scale)
     if learner.standardize:
         penalties[near, :-1] *= np.where(variance > 0, variance, 1.0)
 
+    solved = np.zeros((len(rows), 2 * signs.shape[1]), dtype=bool)
+    refitted = np.zeros((*solved.shape, len(design)))
     two_sided = np.flatnonzero((signs > 0).any(axis=0) & (signs < 0).any(axis=0))
     for batch in batches(len(two_sided), 2 * len(design) ** 2):
         columns = two_sided[batch]
@@ -121,8 +123,10 @@ def _warm_refits(
         )
         coef = np.empty((len(problems), len(design)))
         for row in near:
-            rough = allows_single_precision(penalties[row], weights)
+            use_float32 = allows_single_precision(penalties[row], weights)
             solved[row, problems] = minimize_with_row(
-                design, own_signs, start, at_start, rows[row], penalties[row], rough, coef
+                design, own_signs, start, at_start, rows[row], penalties[row], use_float32, coef
             )
-            result[row, problems] = coef @ new_rows.T
+            refitted[row, problems] = coef
+    refitted[~solved] = 0
+    return refitted, solved, mean, scale

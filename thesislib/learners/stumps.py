@@ -56,6 +56,11 @@ class StumpAdaBoost(BinaryLearner):
     ----------
     classes_ : ndarray of shape (2,)
 
+    References
+    ----------
+    Zhang and Wu (2013), "Weight optimization and layered clustering-based ECOC", ICASSP, which uses
+    it as its base learner.
+
     Examples
     --------
     >>> model = StumpAdaBoost().fit([[0], [1], [2], [3]], ["out", "in", "in", "out"])
@@ -70,22 +75,23 @@ class StumpAdaBoost(BinaryLearner):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse X. A weight of 2 counts as the row given twice."""
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
-        self.stumps_ = self._fit_code(X, *self._binary_problem(X, y, sample_weight))
+        self.stumps_ = self.fit_code(X, *self._binary_problem(X, y, sample_weight))
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Return the output in [-1, 1] for ``classes_[1]``, of shape (n_rows,)."""
+        """Return the output in [-1, 1] for ``classes_[1]``, of shape (n_samples,)."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return self.stumps_.words(X)[:, 0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's share of the vote, of shape (n_rows, 2). It is not calibrated."""
+        """Return each class's share of the vote, of shape (n_samples, 2). It is not calibrated."""
         return (1 + np.outer(self.decision_function(X), [-1, 1])) / 2
 
-    def _fit_code(
-        self, X: Any, y: np.ndarray, code: np.ndarray, sample_weight: np.ndarray | None
+    def fit_code(
+        self, X: Any, y: np.ndarray, code: np.ndarray, sample_weight: np.ndarray | None = None
     ) -> StumpColumns:
+        """Fit every column of ``code``: the hook that :func:`~thesislib.learners.fit_columns` calls."""
         check_count("n_rounds", self.n_rounds)
         check_choice("output", self.output, ("margin", "sign"))
         X, weights = numeric_table(X, "StumpAdaBoost"), row_weights(sample_weight, len(y))

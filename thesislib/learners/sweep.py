@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from thesislib._compiled import exp_minus_abs, kernel, log1p_unit, rough_exp_minus_abs
+from thesislib._compiled import exp_minus_abs, exp_minus_abs_float32, kernel, log1p_unit
 
 _BLOCK_ROWS = 256
 _PAIRS_AT_ONCE = 320
@@ -48,7 +48,7 @@ def _differentiate(
     zero, one, loss = kind(0), kind(1), kind(0)
     if logits.itemsize == 4:
         for i in range(len(logits)):
-            odds[i] = rough_exp_minus_abs(np.float32(logits[i]))
+            odds[i] = exp_minus_abs_float32(np.float32(logits[i]))
     else:
         for i in range(len(logits)):
             odds[i] = exp_minus_abs(np.float64(logits[i]))
@@ -102,24 +102,24 @@ def _add_inner_products(left: np.ndarray, right: np.ndarray, sums: np.ndarray, f
 @kernel
 def add_hessians(block: np.ndarray, curvature: np.ndarray, packed: np.ndarray) -> None:
     """Add to each packed lower triangle, in the precision of ``block``."""
-    width, n_rows = block.shape
+    width, n_samples = block.shape
     if len(curvature) <= _FEW_PROBLEMS:
-        scaled = np.empty(n_rows, block.dtype)
+        scaled = np.empty(n_samples, block.dtype)
         for k in range(len(curvature)):
             for i in range(width):
-                for n in range(n_rows):
+                for n in range(n_samples):
                     scaled[n] = curvature[k, n] * block[i, n]
                 for j in range(i + 1):
                     total = block.dtype.type(0)
-                    for n in range(n_rows):
+                    for n in range(n_samples):
                         total += scaled[n] * block[j, n]
                     packed[k, i * (i + 1) // 2 + j] += total
         return
     # All problems share the products of pairs of features, in pieces that fit the cache.
-    pairs, filled = np.empty((min(_PAIRS_AT_ONCE, packed.shape[1]), n_rows), block.dtype), 0
+    pairs, filled = np.empty((min(_PAIRS_AT_ONCE, packed.shape[1]), n_samples), block.dtype), 0
     for i in range(width):
         for j in range(i + 1):
-            for n in range(n_rows):
+            for n in range(n_samples):
                 pairs[filled, n] = block[i, n] * block[j, n]
             filled, done = filled + 1, i * (i + 1) // 2 + j + 1
             if filled == len(pairs) or done == packed.shape[1]:
@@ -152,13 +152,13 @@ def sweep(
     The work is done in the precision of ``design`` and ``weights``. ``single_precision`` lowers that
     for the Hessians.
     """
-    (width, n_rows), kind = design.shape, design.dtype
+    (width, n_samples), kind = design.shape, design.dtype
     coef = _copy(trials, 0, width, kind)
     losses = np.zeros(len(problems))
     gradients = np.zeros((len(problems), width))
     packed = np.zeros((n_hessians, width * (width + 1) // 2))
-    for start in range(0, n_rows, _BLOCK_ROWS):
-        stop = min(start + _BLOCK_ROWS, n_rows)
+    for start in range(0, n_samples, _BLOCK_ROWS):
+        stop = min(start + _BLOCK_ROWS, n_samples)
         size, block = stop - start, _copy(design, start, stop, kind)
         slopes = _combine_features(coef, block)
         curvature, odds = np.empty((n_hessians + 1, size), kind), np.empty(size, kind)

@@ -39,6 +39,14 @@ class ECOCClassifier(CodedClassifier):
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
     decoder_ : the fitted decoder
 
+    References
+    ----------
+    Dietterich and Bakiri (1995), "Solving multiclass learning problems via error-correcting output
+    codes", JAIR.
+
+    Allwein, Schapire and Singer (2000), "Reducing multiclass to binary: a unifying approach for
+    margin classifiers", JMLR.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -75,9 +83,14 @@ class ECOCClassifier(CodedClassifier):
         decoder = make_decoder(self.decoder, self.random_state)
         learner = automatic_learner(X) if self.estimator is None else self._learner()
         code = build_code(self.code, X, y, self.random_state)
+        decoder = self._tune_decoder(decoder, learner, X, y, code)
         columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
-        self._adopt(classes, code, columns, decoder, X, y, weights)
+        self._fit_decoder(classes, code, columns, decoder, X, y, weights)
         return self
+
+    def _tune_decoder(self, decoder: Any, learner: Any, X: Any, y: Any, code: Any) -> Any:
+        """A subclass may set the decoder's parameters here, from the training rows."""
+        return decoder
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``decoder__h`` and the like also reach a part that was given by name."""

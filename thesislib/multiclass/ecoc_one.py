@@ -14,7 +14,7 @@ from thesislib.learners import StumpAdaBoost, fit_columns
 from thesislib.learners.base import Columns
 from thesislib.learners.columns import take_rows
 from thesislib.multiclass.base import CodedClassifier
-from thesislib.multiclass.growth import Stopping, Verdict, grow
+from thesislib.multiclass.growth import RoundResult, Stopping, grow
 
 _LEAST_ERROR = 1e-3
 
@@ -66,6 +66,11 @@ class ECOCOneClassifier(CodedClassifier):
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
     error_history_ : ndarray
         The blended error at the start and after every round, a failed last one included.
+
+    References
+    ----------
+    Pujol, Escalera and Radeva (2008), "An incremental node embedding technique for error correcting
+    output codes", Pattern Recognition.
     """
 
     _default_learner = StumpAdaBoost
@@ -110,16 +115,18 @@ class ECOCOneClassifier(CodedClassifier):
             )
             return columns, columns.words(X)
 
-        def judge(code: np.ndarray, words: np.ndarray, previous: Verdict | None) -> Verdict:
+        def evaluate_round(
+            code: np.ndarray, words: np.ndarray, previous: RoundResult | None
+        ) -> RoundResult:
             decoder = FixedWeightDecoder(column_weights(code, words, y, shares)).fit(words, y, code)
             predicted = decoder.predict(words)
             confusion = class_sums(predicted[:, None] == np.arange(len(code)), y, shares, len(code))
-            return Verdict(decoder.weights_, float(shares @ (predicted != y)), confusion)
+            return RoundResult(decoder.weights_, float(shares @ (predicted != y)), confusion)
 
         start = build_code(self.code, part, y[rows], self.random_state)
-        stages, kept = grow(start, train, judge, Stopping(0, 1, self.max_rounds, self.tol))
-        code, _, verdict = stages[kept]
+        stages, kept = grow(start, train, evaluate_round, Stopping(0, 1, self.max_rounds, self.tol))
+        code, _, result = stages[kept]
         columns = fit_columns(learner, X, y, code, sample_weight=given, n_jobs=self.n_jobs)
-        self._adopt(classes, code, columns, FixedWeightDecoder(verdict.weights), X, y, given)
-        self.error_history_ = np.array([stage.verdict.risk for stage in stages])
+        self._fit_decoder(classes, code, columns, FixedWeightDecoder(result.weights), X, y, given)
+        self.error_history_ = np.array([stage.result.risk for stage in stages])
         return self

@@ -9,7 +9,7 @@ import numpy as np
 from thesislib.learners.base import Columns, JoinedColumns
 
 
-class Verdict(NamedTuple):
+class RoundResult(NamedTuple):
     """A code's decoding weights, its risk, and how much each class is mistaken for each other."""
 
     weights: np.ndarray
@@ -17,10 +17,13 @@ class Verdict(NamedTuple):
     confusion: np.ndarray
 
 
+Verdict = RoundResult  # the name in pickles of the first release
+
+
 class Stage(NamedTuple):
     code: np.ndarray
     columns: Columns
-    verdict: Verdict
+    result: RoundResult
 
 
 @dataclass(frozen=True)
@@ -47,20 +50,20 @@ def _pair_column(confusion: np.ndarray) -> np.ndarray:
 def grow(
     code: np.ndarray,
     train: Callable[[np.ndarray, bool], tuple[Columns, np.ndarray]],
-    judge: Callable[[np.ndarray, np.ndarray, Verdict | None], Verdict],
+    evaluate_round: Callable[[np.ndarray, np.ndarray, RoundResult | None], RoundResult],
     stopping: Stopping,
 ) -> tuple[list[Stage], int]:
     """Return the start and every round, and the position of the last that succeeded.
 
     ``train(code, stubborn)`` gives fitted columns and their words. A pair is stubborn if the code
-    has its column already. ``judge(code, words, previous)`` gives the verdict.
+    has its column already. ``evaluate_round(code, words, previous)`` gives the weights and risk.
     """
     columns, words = train(code, False)
-    parts, stages, kept = [columns], [Stage(code, columns, judge(code, words, None))], 0
+    parts, stages, kept = [columns], [Stage(code, columns, evaluate_round(code, words, None))], 0
     for number in range(1, stopping.max_rounds + 1):
-        if stages[kept].verdict.risk <= stopping.enough or number - kept > stopping.patience:
+        if stages[kept].result.risk <= stopping.enough or number - kept > stopping.patience:
             break
-        column = _pair_column(stages[-1].verdict.confusion)
+        column = _pair_column(stages[-1].result.confusion)
         stubborn = (np.abs(code) == np.abs(column)).all(axis=0).any()
         columns, new_words = train(column, bool(stubborn))
         code, words, parts = (
@@ -68,7 +71,9 @@ def grow(
             np.hstack([words, new_words]),
             [*parts, columns],
         )
-        stages.append(Stage(code, JoinedColumns(parts), judge(code, words, stages[-1].verdict)))
-        if stopping.succeeded(stages[-1].verdict.risk, stages[kept].verdict.risk):
+        stages.append(
+            Stage(code, JoinedColumns(parts), evaluate_round(code, words, stages[-1].result))
+        )
+        if stopping.succeeded(stages[-1].result.risk, stages[kept].result.risk):
             kept = number
     return stages, kept

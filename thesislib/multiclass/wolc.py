@@ -10,16 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 from thesislib._inputs import check_row_weights, check_table, encode_labels, row_weights
 from thesislib._parameters import check_count, check_fraction
 from thesislib.codes._names import build_code
-from thesislib.decoders import OptimizedDecoder, PerformanceDecoder
+from thesislib.decoders import PerformanceDecoder
 from thesislib.decoders.base import class_sums, settle_ties
 from thesislib.decoders.distance import distances
-from thesislib.decoders.optimized import warn_of_collapse
+from thesislib.decoders.optimized import checked_program, warn_of_collapse
 from thesislib.decoders.weighted import FixedWeightDecoder
 from thesislib.learners import ClusteredLayer, StumpAdaBoost, fit_columns
 from thesislib.learners.base import Columns
 from thesislib.learners.clustered import clustering_features
 from thesislib.multiclass.base import CodedClassifier
-from thesislib.multiclass.growth import Stopping, Verdict, grow
+from thesislib.multiclass.growth import RoundResult, Stopping, grow
 
 
 class WOLCClassifier(CodedClassifier):
@@ -57,6 +57,11 @@ class WOLCClassifier(CodedClassifier):
     code_matrix_, weights_ : ndarray of shape (n_classes, n_columns)
     risk_history_ : ndarray
         The risk at the start and after every round, the failed last ones included.
+
+    References
+    ----------
+    Zhang and Wu (2013), "Weight optimization and layered clustering-based ECOC", ICASSP, Algorithm
+    1.
 
     Examples
     --------
@@ -116,8 +121,10 @@ class WOLCClassifier(CodedClassifier):
             columns = fit_columns(chosen, X, y, code, sample_weight=given, n_jobs=self.n_jobs)
             return columns, columns.words(X)
 
-        def judge(code: np.ndarray, words: np.ndarray, previous: Verdict | None) -> Verdict:
-            program = OptimizedDecoder(self.margin, C=C)._program(words, y, weights, code)
+        def evaluate_round(
+            code: np.ndarray, words: np.ndarray, previous: RoundResult | None
+        ) -> RoundResult:
+            program = checked_program(words, y, weights, code, "linear", self.margin, C)
             if self.optimize_weights:
                 start = None if previous is None else np.pad(previous.weights, ((0, 0), (0, 1)))
                 found, margin = program.solve(start)
@@ -126,27 +133,27 @@ class WOLCClassifier(CodedClassifier):
                 margin = self.margin
             margins.append(margin)
             confusion = class_sums(program.hinges(found, margin), y, np.ones(len(y)), len(code))
-            return Verdict(found, program.risk(found, margin), confusion)
+            return RoundResult(found, program.risk(found, margin), confusion)
 
         stopping = Stopping(self.min_drop, self.patience, self.max_rounds, -np.inf if C else 1e-9)
         self._stages, kept = grow(
-            build_code(self.code, X, y, self.random_state), train, judge, stopping
+            build_code(self.code, X, y, self.random_state), train, evaluate_round, stopping
         )
         warn_of_collapse(margins[kept], C)
-        code, columns, verdict = self._stages[kept]
-        self._adopt(
-            classes, code, columns, FixedWeightDecoder(verdict.weights, "linear"), X, y, given
+        code, columns, result = self._stages[kept]
+        self._fit_decoder(
+            classes, code, columns, FixedWeightDecoder(result.weights, "linear"), X, y, given
         )
-        self.weights_ = verdict.weights
-        self.risk_history_ = np.array([stage.verdict.risk for stage in self._stages])
+        self.weights_ = result.weights
+        self.risk_history_ = np.array([stage.result.risk for stage in self._stages])
         return self
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield the labels that each stage of ``risk_history_`` predicts."""
         check_is_fitted(self)
         words = self._stages[-1].columns.words(check_table(self, X, reset=False))
-        for code, _, verdict in self._stages:
-            apart = distances(words[:, : code.shape[1]], code, "linear", verdict.weights)
+        for code, _, result in self._stages:
+            apart = distances(words[:, : code.shape[1]], code, "linear", result.weights)
             yield self.classes_[settle_ties(-apart).argmax(axis=1)]
 
     def __sklearn_tags__(self) -> Tags:

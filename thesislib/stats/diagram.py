@@ -35,6 +35,10 @@ def critical_difference_diagram(
     Returns
     -------
     ax : matplotlib Axes
+
+    References
+    ----------
+    Demšar (2006), "Statistical comparisons of classifiers over multiple data sets", JMLR.
     """
     result = nemenyi_test(scores, significance=significance)
     if len(names) != len(result.mean_ranks):
@@ -52,7 +56,7 @@ def critical_difference_diagram(
     ax.plot(ranks, rows, "o")
     for level, (first, last) in enumerate(groups):
         ax.plot(ranks[[first, last]], [0.5 * level] * 2, color="black", linewidth=3)
-    ax.set_yticks(rows, [names[method] for method in order])
+    ax.set_yticks(rows, [names[method] for method in order], parse_math=False)
     ax.set(xlim=(0.7, len(order) + 0.3), ylim=(rows[-1] + 0.6, -0.5))
     ax.set_xlabel(f"Mean rank (1 is best); critical difference {result.critical_difference:.2f}")
     ax.grid(False)

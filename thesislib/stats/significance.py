@@ -73,6 +73,10 @@ def corrected_t_test(
         Test rows per training row: 1/9 for 10 folds. Zero gives the plain paired t-test.
     confidence : float, default=0.95
 
+    References
+    ----------
+    Nadeau and Bengio, "Inference for the generalization error", NIPS 12.
+
     Examples
     --------
     >>> round(corrected_t_test([3, 5, 4, 6], [2, 2, 3, 3], test_to_train=1 / 3).statistic, 3)
@@ -91,7 +95,12 @@ def corrected_t_test(
 
 
 def wilcoxon_test(a: ArrayLike, b: ArrayLike) -> WilcoxonResult:
-    """Wilcoxon's signed-rank test over data sets. A tie's rank is split between the two sides."""
+    """Wilcoxon's signed-rank test over data sets. A tie's rank is split between the two sides.
+
+    References
+    ----------
+    Demšar (2006), "Statistical comparisons of classifiers over multiple data sets", JMLR.
+    """
     gaps = _differences(a, b)
     if not gaps.any():
         return WilcoxonResult(len(gaps) * (len(gaps) + 1) / 4, 1.0)
@@ -115,6 +124,10 @@ def friedman_test(scores: ArrayLike, *, tie_correction: bool = False) -> Friedma
         Higher is better.
     tie_correction : bool, default=False
         The thesis follows Demšar's formula, which has none. True gives SciPy's χ².
+
+    References
+    ----------
+    Demšar (2006), "Statistical comparisons of classifiers over multiple data sets", JMLR.
     """
     ranks = _ranks(scores)
     n, k = ranks.shape
@@ -127,7 +140,12 @@ def friedman_test(scores: ArrayLike, *, tie_correction: bool = False) -> Friedma
 
 
 def nemenyi_test(scores: ArrayLike, *, significance: float = 0.05) -> NemenyiResult:
-    """Nemenyi's test of all pairs of methods, on a table as for :func:`friedman_test`."""
+    """Nemenyi's test of all pairs of methods, on a table as for :func:`friedman_test`.
+
+    References
+    ----------
+    Demšar (2006), "Statistical comparisons of classifiers over multiple data sets", JMLR.
+    """
     check_fraction("significance", significance)
     ranks = _ranks(scores)
     n, k = ranks.shape

@@ -39,9 +39,9 @@ def _count(name: str, X: np.ndarray, y: np.ndarray, inner_folds: int, seed: int)
     fits = []
 
     class CountingRidge(RidgeLogistic):
-        def _fit_code(self, X: Any, y: Any, code: np.ndarray, *options: Any) -> Any:
+        def fit_code(self, X: Any, y: Any, code: np.ndarray, *options: Any) -> Any:
             fits.append(code.shape[1])
-            return super()._fit_code(X, y, code, *options)
+            return super().fit_code(X, y, code, *options)
 
     n_classes, records = y.max() + 1, []
     codes = {"one-vs-all": OneVsAllCode().matrix(n_classes), "long": equidistant_code(n_classes)}

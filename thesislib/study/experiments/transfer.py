@@ -14,7 +14,6 @@ from sklearn.preprocessing import StandardScaler
 
 from thesislib import BunchingClassifier
 from thesislib.adaptation.domains import Table
-from thesislib.decoders.base import settle_ties
 from thesislib.study.experiments.protocol import (
     Record,
     interval_records,
@@ -69,11 +68,8 @@ class Draw:
         self, model: BunchingClassifier, variant: str, rules: Mapping[str, Any] = RULES
     ) -> list[Record]:
         """Score several rules on one fit."""
-        logits = model._logits(self.test[0])
         return [
-            self.score(
-                settle_ties(model._fit_rule(rule).scores(logits)).argmax(axis=1), name, variant
-            )
+            self.score(model.with_rule(rule).predict(self.test[0]), name, variant)
             for name, rule in rules.items()
         ]
 

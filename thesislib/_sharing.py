@@ -1,0 +1,92 @@
+"""Doing an expensive fit once, when several estimators ask for the same one."""
+
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+MOST_BYTES = 2**28
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass
+class _Memo:
+    results: dict[bytes, Any] = field(default_factory=dict)
+    # Keys name classes and functions by address, so those must stay alive.
+    code: dict[int, Any] = field(default_factory=dict)
+    n_bytes: int = 0
+
+
+_memo: ContextVar[_Memo | None] = ContextVar("memo", default=None)
+
+
+class _Digest:
+    """The hash and size of a pickle that is never stored."""
+
+    def __init__(self, value: Any, memo: _Memo) -> None:
+        self.hash, self.n_bytes = hashlib.sha256(), 0
+        pickler = _AddressPickler(self, protocol=5)
+        # Without pickle's own memo, equal values give equal bytes.
+        pickler.fast, pickler.code = True, memo.code
+        pickler.dump(value)
+
+    def write(self, chunk: Any) -> None:
+        content = pickle.PickleBuffer(chunk).raw()
+        self.hash.update(content)
+        self.n_bytes += content.nbytes
+
+
+class _AddressPickler(pickle.Pickler):
+    code: dict[int, Any]
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, type | FunctionType) and obj is not int:
+            self.code[id(obj)] = obj
+            return int, (id(obj),)
+        return NotImplemented
+
+
+def _digest(value: Any, memo: _Memo) -> _Digest | None:
+    try:
+        return _Digest(value, memo)
+    except (pickle.PicklingError, TypeError, ValueError, RecursionError):
+        return None
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Inside this block, a :func:`shared` function runs once for equal arguments."""
+    token = _memo.set(_Memo())
+    try:
+        yield
+    finally:
+        _memo.reset(token)
+
+
+def shared(function: Function) -> Function:
+    """Mark a function whose result depends on its arguments alone, and is never modified.
+
+    Results are kept up to ``MOST_BYTES`` in all. What cannot be pickled is not shared.
+    """
+
+    @wraps(function)
+    def call(*args: Any, n_jobs: Any = None, **options: Any) -> Any:
+        jobs = {} if n_jobs is None else {"n_jobs": n_jobs}
+        memo = _memo.get()
+        if memo is None or not (arguments := _digest((function, args, options), memo)):
+            return function(*args, **options, **jobs)
+        key = arguments.hash.digest()
+        if key in memo.results:
+            return memo.results[key]
+        result = function(*args, **options, **jobs)
+        if (kept := _digest(result, memo)) and memo.n_bytes + kept.n_bytes <= MOST_BYTES:
+            memo.results[key] = result
+            memo.n_bytes += kept.n_bytes
+        return result
+
+    return cast(Function, call)
