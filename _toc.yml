@@ -8,9 +8,11 @@ parts:
   - caption: Manual
     chapters:
       - file: docs/guide
+      - file: docs/evaluation
       - file: docs/commands
       - file: docs/api
       - file: docs/api-parts
+      - file: docs/api-evaluation
       - file: docs/performance
       - file: docs/limits
       - file: docs/departures

@@ -9,9 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import commands, fitting, methods, page, scale
+from thesislib._files import write_whole
 from thesislib._threads import one_thread
 from thesislib.datasets import DataUnavailableError
-from thesislib.study.files import write_whole
 
 RESULTS = Path(__file__).with_name("results.json")
 ON_ONE_THREAD = [

@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.scale import dense_table
 from benchmarks.timing import Record, seconds
 
-_COMMAND = "import sys; from thesislib.study.cli import main; sys.exit(main())"
+_COMMAND = "import sys; from thesislib.cli import main; sys.exit(main())"
 _FIRST_FIT = """
 import time, thesislib
 from sklearn.datasets import load_iris

@@ -15,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.timing import SOLVERS, Record, best_times, race
 from thesislib import ECOCClassifier, StumpAdaBoost
 from thesislib.datasets import load_uci
+from thesislib.evaluation import get_protocol
+from thesislib.evaluation.methods import EquidistantCode
 from thesislib.learners import logistic, newton
-from thesislib.study.experiments.protocol import equidistant_code, thesis_rows
 
 
 def logistic_peer(solver: str) -> LogisticRegression:
@@ -61,8 +62,9 @@ def _ideal_seconds(fit: Any) -> float:
 
 def codes() -> Iterator[Record]:
     for name in ("ecoli", "segment", "mfeat-mor", "pendigits", "optdigits"):
-        X, y = thesis_rows(name)
-        code = equidistant_code(y.max() + 1)
+        data = get_protocol("3").load(name)[name]
+        X, y = data.X, data.y
+        code = EquidistantCode().matrix(y.max() + 1)
         model, signs = ECOCClassifier(code=code, decoder="loss"), code[y]
         fit = partial(model.fit, X, y)
         found = race(name, fit, {solver: partial(_looped, X, signs, solver) for solver in SOLVERS})

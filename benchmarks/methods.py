@@ -15,8 +15,9 @@ from benchmarks.timing import SOLVERS, Record, best_times, race
 from thesislib import BunchingClassifier, ConformalECOCClassifier, ECOCClassifier
 from thesislib.datasets import load_office, load_uci
 from thesislib.decoders import InstanceDecoder
-from thesislib.study.experiments.protocol import equidistant_code, shuffled_folds
-from thesislib.study.experiments.transfer import published_settings
+from thesislib.evaluation.methods import EquidistantCode
+from thesislib.evaluation.splits import shuffled_folds
+from thesislib.study.transfer import published_settings
 
 
 def _refits(X: np.ndarray, signs: np.ndarray, query: np.ndarray, folds: list, solver: str) -> None:
@@ -30,7 +31,7 @@ def _refits(X: np.ndarray, signs: np.ndarray, query: np.ndarray, folds: list, so
 
 
 def _p_values(aggregate: str, X: np.ndarray, y: np.ndarray, queries: np.ndarray) -> None:
-    code = equidistant_code(y.max() + 1)
+    code = EquidistantCode().matrix(y.max() + 1)
     machine = ConformalECOCClassifier(
         code=code, aggregate=aggregate, method="transductive", random_state=0
     )
@@ -45,7 +46,7 @@ def transductive() -> Iterator[Record]:
         ours = {name: partial(_p_values, name, X, y, queries) for name in ("mean", "poisson")}
         _p_values("poisson", X, y, queries[:1])
         refits, folds = (
-            partial(_refits, X, equidistant_code(y.max() + 1)[y], queries[0]),
+            partial(_refits, X, EquidistantCode().matrix(y.max() + 1)[y], queries[0]),
             list(shuffled_folds(y, 10, 0)),
         )
         trials = best_times({solver: partial(refits, folds[:1], solver) for solver in SOLVERS}, 1)

@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from thesislib.study.exhibits.shared import panels
-from thesislib.study.page import COLOURS, MARKERS, new_figure
+from thesislib.display import COLOURS, MARKERS, new_figure, panels
 
 DOCS = Path(__file__).parents[1] / "docs"
 RACES = {
@@ -69,7 +68,7 @@ def _ratio_plot(tables: dict[str, pd.DataFrame]) -> None:
 
 
 def _growth_plot(found: pd.DataFrame, measure: str, label: str) -> None:
-    figure, axes = panels(["rows", "features", "classes"], "Size", label, height=3.2, sharey=True)
+    figure, axes = panels(["Rows", "Features", "Classes"], "Size", label, height=3.2, sharey=True)
     for k, (name, own) in enumerate(found.groupby("case")):
         style = {
             "color": COLOURS[k % 7],

@@ -1,3 +1,3 @@
-from thesislib.study.book.nbval_plugin import pytest_collection_modifyitems
+from thesislib.book.nbval_plugin import pytest_collection_modifyitems
 
 __all__ = ["pytest_collection_modifyitems"]

@@ -2,9 +2,17 @@ import pytest
 from hypothesis import settings
 
 from thesislib.datasets import load_uci
+from thesislib.evaluation import settings as variables
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_inherited_settings(monkeypatch):
+    for name in (variables.CACHE, variables.OUT, variables.PROGRESS, variables.SCHEDULER):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variables.JOBS, "1")
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,8 @@ def test_the_wheel_holds_what_the_commands_need(tmp_path):
         "from pathlib import Path\n"
         "from thesislib.datasets import load_uci\n"
         "from thesislib.datasets._location import PROJECT_ROOT\n"
-        "from thesislib.study.book.render import _gather_sources\n"
-        "from thesislib.study.compare.command import NOTEBOOK\n"
+        "from thesislib.book.render import _gather_sources\n"
+        "from thesislib.report.command import NOTEBOOK\n"
         "_gather_sources(PROJECT_ROOT, None, Path('sources'))\n"
         "print(PROJECT_ROOT.name, NOTEBOOK.exists(), len(load_uci('iris').y))"
     )

@@ -52,7 +52,8 @@ def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:
     Data frames and lists of documents stay as they are, so a pipeline can be the base learner.
     """
     is_documents = isinstance(X, list | tuple | np.ndarray) and isinstance(next(iter(X), 0), str)
-    if not hasattr(X, "iloc") and not is_documents:
+    is_plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size
+    if not (hasattr(X, "iloc") or is_documents or is_plain):
         X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, allow_nd=True)
     return validate_data(estimator, X, reset=reset, skip_check_array=True)
 

@@ -41,13 +41,16 @@ def seeded_clone(part: Any, random_state: Any) -> Any:
     part = clone(part, safe=False)
     if random_state is None or not hasattr(part, "get_params"):
         return part
-    rng = check_random_state(random_state)
-    seeds = {
-        name: rng.randint(2**31 - 1)
+    open_seeds = [
+        name
         for name, value in sorted(part.get_params().items())
         if name.rpartition("__")[2] == "random_state" and value is None
-    }
-    return part.set_params(**seeds)
+    ]
+    # Making a generator takes as long as a small fit.
+    if not open_seeds:
+        return part
+    rng = check_random_state(random_state)
+    return part.set_params(**{name: rng.randint(2**31 - 1) for name in open_seeds})
 
 
 def named_part(

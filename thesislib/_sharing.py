@@ -59,9 +59,9 @@ def _digest(value: Any, memo: _Memo) -> _Digest | None:
 
 
 @contextmanager
-def sharing() -> Iterator[None]:
+def sharing(enabled: bool = True) -> Iterator[None]:
     """Inside this block, a :func:`shared` function runs once for equal arguments."""
-    token = _memo.set(_Memo())
+    token = _memo.set(_Memo() if enabled else None)
     try:
         yield
     finally:

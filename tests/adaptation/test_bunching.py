@@ -136,3 +136,16 @@ def test_the_defaults_on_unscaled_mfeat():
     model = BunchingClassifier(code="one-vs-all")
     model.fit(target.X[train], target.y[train], sources=[(source.X, source.y)])
     assert model.score(np.delete(target.X, train, 0), np.delete(target.y, train)) >= 0.63
+
+
+def test_with_rule_equals_a_fit_with_that_rule(iris):
+    X, y = iris
+    nearest, prototype = (
+        BunchingClassifier(rule=rule, n_rounds=3).fit(X[::5, 2:], y[::5], [(X[:, :2], y)])
+        for rule in ("nearest", "prototype")
+    )
+    switched = nearest.with_rule("prototype")
+    np.testing.assert_allclose(
+        switched.predict_proba(X[:, 2:]), prototype.predict_proba(X[:, 2:]), atol=1e-7
+    )
+    assert (nearest.rule, switched.rule) == ("nearest", "prototype")

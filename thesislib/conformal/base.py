@@ -17,6 +17,7 @@ from tqdm import tqdm
 from thesislib._batches import batches
 from thesislib._inputs import check_table, encode_labels
 from thesislib._parameters import check_choice, check_fraction
+from thesislib._progress import bars_hidden
 from thesislib.conformal.folds import Folds, calibration_split, inner_folds
 from thesislib.conformal.pvalues import count_by_class, count_in_sorted, p_values
 from thesislib.conformal.row_draws import row_draws
@@ -144,9 +145,8 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
             delayed(self._count)(take_rows(X, rows), fold_draws[rows]) for rows in chunks
         )
         result = np.empty((n_samples, len(self.classes_)))
-        with tqdm(
-            desc="p-values", total=n_samples, unit="row", delay=_SECONDS_BEFORE_PROGRESS
-        ) as bar:
+        quiet = {"delay": _SECONDS_BEFORE_PROGRESS, "disable": bars_hidden.get()}
+        with tqdm(desc="p-values", total=n_samples, unit="row", **quiet) as bar:
             for rows, counts in zip(chunks, counted, strict=True):
                 share = tie_shares[rows, None] if self.smoothing else 1.0
                 result[rows] = p_values(counts, self.n_calibration_, share)

@@ -20,7 +20,7 @@ def count_rows(X: Any) -> int:
 
 def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
     """Take rows by position from an array, sparse matrix, data frame or list."""
-    return _safe_indexing(X, rows)
+    return X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)
 
 
 def binary_log_odds(model: Any, X: Any) -> np.ndarray:

@@ -15,11 +15,11 @@ class BaseLearnerOwner(BaseEstimator):
 
     estimator: Any
     random_state: Any
-    _default_learner: Callable[[], Any] = RidgeLogistic
+    default_learner: Callable[[], Any] = RidgeLogistic
 
     def _learner(self) -> Any:
         if self.estimator is None:
-            return self._default_learner()
+            return self.default_learner()
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
             raise TypeError(
                 f"estimator must be a binary classifier object, got {self.estimator!r}."
@@ -30,12 +30,12 @@ class BaseLearnerOwner(BaseEstimator):
         """Set parameters. ``estimator__ridge`` and the like also reach the default learner."""
         nested = any(name.startswith("estimator__") for name in params)
         if nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = self._default_learner()
+            params["estimator"] = self.default_learner()
         return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        learner = self._default_learner() if self.estimator is None else self.estimator
+        learner = self.default_learner() if self.estimator is None else self.estimator
         if isinstance(learner, BaseEstimator):
             accepted = get_tags(learner).input_tags
             tags.input_tags.sparse = accepted.sparse

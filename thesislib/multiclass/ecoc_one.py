@@ -73,7 +73,7 @@ class ECOCOneClassifier(CodedClassifier):
     output codes", Pattern Recognition.
     """
 
-    _default_learner = StumpAdaBoost
+    default_learner = StumpAdaBoost
 
     def __init__(
         self,

@@ -72,7 +72,7 @@ class WOLCClassifier(CodedClassifier):
     True
     """
 
-    _default_learner = StumpAdaBoost
+    default_learner = StumpAdaBoost
 
     def __init__(
         self,

@@ -44,8 +44,10 @@ def critical_difference_diagram(
     if len(names) != len(result.mean_ranks):
         raise ValueError(f"Got {len(names)} names for {len(result.mean_ranks)} methods.")
     if ax is None:
-        import matplotlib.pyplot as plt  # optional: it comes with the book extra
-
+        try:
+            import matplotlib.pyplot as plt
+        except ImportError as error:
+            raise ImportError("The diagram needs matplotlib, which the book extra has.") from error
         ax = plt.subplots(figsize=(6, 1 + 0.3 * len(names)), layout="constrained")[1]
     order = np.argsort(result.mean_ranks, kind="stable")
     ranks = result.mean_ranks[order]

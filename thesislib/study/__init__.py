@@ -1,4 +1,5 @@
-"""The replication: experiments, the pages that show them, and the command line.
+"""What only the replication needs: each chapter's special experiments, and its claims.
 
-The chapters call this package. It follows the book, and is no part of the library's stable API.
+A chapter's module has its name, less the number. This package follows the book, and is no part of
+the library's stable API.
 """

@@ -1,0 +1,39 @@
+import shutil
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from thesislib import cli
+from thesislib.datasets._location import PROJECT_ROOT
+
+
+@pytest.fixture
+def miniature(tmp_path, monkeypatch):
+    """A book with our configuration and no chapters. Call the result to add the one chapter."""
+    root = tmp_path / "book"
+    for folder in ("chapters", "docs", "data/results"):
+        (root / folder).mkdir(parents=True)
+    shutil.copytree(PROJECT_ROOT / "_static", root / "_static")
+    for name in ("_config.yml", "chapters/references.bib"):
+        shutil.copy(PROJECT_ROOT / name, root / name)
+    (root / "chapters/index.md").write_text("# Miniature\n")
+    (root / "docs/commands.md").write_text("# Commands\n")
+    (root / "_toc.yml").write_text(
+        "format: jb-book\nroot: chapters/index\n"
+        "chapters:\n- file: chapters/01-tiny\n- file: docs/commands\n"
+    )
+    monkeypatch.setattr(cli, "PROJECT_ROOT", root)
+
+    def add_chapter(source, **notes):
+        cells = [
+            new_markdown_cell("# Tiny"),
+            new_code_cell("repeats = 3\nnames = ['a']", metadata={"tags": ["parameters"]}),
+            new_code_cell(source),
+        ]
+        kernel = {"name": "python3", "language": "python", "display_name": "Python 3"}
+        notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel, "thesislib": notes})
+        nbformat.write(notebook, root / "chapters/01-tiny.ipynb")
+        return root / "chapters/01-tiny.ipynb"
+
+    return add_chapter

@@ -1,0 +1,110 @@
+import copy
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from thesislib.book import notebooks
+from thesislib.book.tolerance import differences
+from thesislib.datasets._location import PROJECT_ROOT
+
+TABLE = """\
+import pandas as pd
+from thesislib import display as page
+values = pd.DataFrame({"IDS": [92.84, 70.0]}, index=["pendigits", "glass"])
+page.show_table("Table 1. Accuracy.", values, page.percent_of(7494))
+"""
+EDITS = {
+    "last_digit": ("92.8", "92.9", "PASSED"),
+    "two_points": ("92.8", "90.8", "FAILED"),
+    "label": ("glass", "grass", "FAILED"),
+    "missing_row": ('<tr><th scope="row"[^>]*>glass.*?</tr>', "", "FAILED"),
+}
+
+
+def test_nbval_passes_drift_and_fails_real_changes(miniature, tmp_path):
+    path = miniature(TABLE)
+    notebook = notebooks.execute(path, {}, tmp_path)
+    title, _, good = notebook.cells
+    cells = [title]
+    for pattern, replacement, _ in EDITS.values():
+        cells.append(cell := copy.deepcopy(good))
+        data = cell.outputs[0].data
+        data["text/html"], changes = re.subn(pattern, replacement, data["text/html"])
+        assert changes == 1
+    cells += [nbformat.v4.new_code_cell(TABLE), nbformat.v4.new_code_cell(TABLE, execution_count=1)]
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number}"
+    notebook.cells = cells
+    notebooks.write(notebook, path)
+    shutil.copy(PROJECT_ROOT / "chapters/conftest.py", path.parent)
+    command = [sys.executable, "-m", "pytest", "--nbval", "-v", "--color=no", path.name]
+    report = subprocess.run(command, cwd=path.parent, capture_output=True, text=True).stdout
+    outcomes = re.findall(r"Cell \d (PASSED|FAILED)", report)
+    assert outcomes == [outcome for *_, outcome in EDITS.values()] + ["FAILED", "FAILED"], report
+
+
+def stream(text):
+    return [{"output_type": "stream", "name": "stdout", "text": text}]
+
+
+@pytest.mark.parametrize(
+    ("stored", "fresh", "agree"),
+    [
+        ("accuracy is 92.8.", "accuracy is 92.9.", True),
+        ("accuracy is 92.8.", "accuracy is 93.0.", False),
+        ("[0.4  0.25]", "[0.41 0.25]", True),
+        ("[0.4  0.25]", "[0.45 0.25]", False),
+        ("3 classes", "4 classes", False),
+        ("gain −0.5", "gain 0.5", False),
+        ("0.5", "nan", False),
+        ("f1", "f2", False),
+    ],
+)
+def test_printed_text(stored, fresh, agree):
+    assert (not differences(stream(stored), stream(fresh))) == agree
+
+
+def stored_outputs(chapter):
+    notebook = nbformat.read(next(PROJECT_ROOT.glob(f"chapters/{chapter}-*.ipynb")), as_version=4)
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def moved(output, pattern, shift):
+    edited = copy.deepcopy(output)
+    ((mime, text),) = edited.data.items()
+    edited.data[mime], changes = re.subn(
+        pattern, lambda found: f"{found[1]}{float(found[2]) + shift:.2f}", text, count=1
+    )
+    assert changes
+    return differences([edited], [output])
+
+
+@pytest.mark.parametrize(
+    ("chapter", "caption", "row", "drift", "fault"),
+    [
+        ("03", "Table 3.2. ", "Pendigits", 0.1, 2),
+        ("04", "Table 4.1. ", "Optdigits", 0.1, 2),
+        ("05", "Table 5.2. ", "Zoo", 0.01, 0.05),
+    ],
+)
+def test_the_tolerances_of_the_real_tables(chapter, caption, row, drift, fault):
+    (table,) = (
+        out for out in stored_outputs(chapter) if f"<strong>{caption}" in str(out.get("data"))
+    )
+    second_number = f"(>{row}</th>.*?</td><td[^>]*>)([\\d.]+)"
+    assert not moved(table, second_number, drift)
+    assert moved(table, second_number, fault)
+
+
+def test_a_quoted_number_has_its_tolerance():
+    (lead,) = (
+        out
+        for out in stored_outputs("03")
+        if out.get("metadata", {}).get("scrapbook", {}).get("name") == "lead"
+    )
+    assert not moved(lead, r"()([\d.]+)", 0.1)
+    assert moved(lead, r"()([\d.]+)", 2)

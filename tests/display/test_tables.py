@@ -1,0 +1,53 @@
+import io
+
+import pandas as pd
+import pytest
+
+from thesislib import display
+from thesislib.display import export, tables
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    pages = []
+    monkeypatch.setattr(export, "page", export.Page(files={}))
+    monkeypatch.setattr(tables, "display", lambda data, **_: pages.append(data["text/html"]))
+    return pages
+
+
+def test_one_table_as_html_csv_and_latex(shown):
+    columns = pd.MultiIndex.from_product([["α = 1"], ["A_1", "=B"]])
+    ours = pd.DataFrame([[1.23456, -2.0]], pd.Index(["<my>.csv"], name="dataset"), columns)
+    display.show_table(
+        "Table 1.1. Gain (%). " + display.SHADING.format(gap="0.5"),
+        ours,
+        display.PERCENT,
+        published=ours.iloc[:, :1] + 3,
+        marked=ours < 0,
+    )
+    assert "&lt;my&gt;.csv" in shown[0] and 'class="below"' in shown[0]
+    sheet = pd.read_csv(io.BytesIO(export.page.files["tables/table-1.1.csv"]), index_col=0)
+    assert sheet.loc["<my>.csv"].to_dict() == {
+        "α = 1, A_1": 1.2346,
+        "α = 1, A_1 (published)": 4.2346,
+        "α = 1, =B": -2,
+    }
+    latex = export.page.files["tables/table-1.1.tex"].decode()
+    for part in (
+        r"Gain (\%).}",
+        r"\multicolumn{2}{c}{$\alpha$ = 1}",
+        r"1.2\\(4.2)",
+        r"\textbf{$-$2.0}",
+    ):
+        assert part in latex
+    assert latex.isascii()
+
+
+def test_text_cells_never_run_in_a_spreadsheet():
+    table = pd.DataFrame({"@name": ["=1+1", "-5", "plain"], "number": [-1, 2, 3]}, list("+bc"))
+    assert export.csv_bytes(table).decode().split() == [
+        ",'@name,number",
+        "'+,'=1+1,-1",
+        "b,-5,2",
+        "c,plain,3",
+    ]

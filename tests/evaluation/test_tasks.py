@@ -1,0 +1,63 @@
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+
+from thesislib import _sharing
+from thesislib.evaluation import fingerprint, settings
+from thesislib.evaluation.tasks import run_tasks
+
+KILLED_MIDWAY = """
+import os, signal, sys
+from functools import partial
+from thesislib.evaluation.tasks import run_tasks
+
+def square(n):
+    print(n, end=" ", flush=True)
+    if n == int(sys.argv[1]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return n * n
+
+print(run_tasks("", [partial(square, n) for n in range(5)]))
+"""
+
+
+def test_a_killed_run_resumes(tmp_path, monkeypatch):
+    monkeypatch.setenv(settings.CACHE, str(tmp_path))
+    killed, resumed = (
+        subprocess.run(
+            [sys.executable, "-c", KILLED_MIDWAY, victim], capture_output=True, text=True
+        )
+        for victim in ("3", "-1")
+    )
+    assert killed.stdout == "0 1 2 3 "
+    assert resumed.stdout == "3 4 [0, 1, 4, 9, 16]\n"
+
+
+def test_changed_arguments_library_or_entries_miss_the_cache(tmp_path, monkeypatch, capsys):
+    def run(argument):
+        run_tasks("", [partial(print, argument)], cache=tmp_path)
+        return capsys.readouterr().out.strip()
+
+    assert [run(1), run(1), run(2)] == ["1", "", "2"]
+    for damage in (lambda entry: entry[:-2], lambda entry: entry[:-2] + b"\x88."):
+        for file in tmp_path.iterdir():
+            file.write_bytes(damage(file.read_bytes()))
+        assert [run(1), run(1)] == ["1", ""]
+    monkeypatch.setattr(fingerprint, "source_fingerprint", lambda without: "edited")
+    assert run(1) == "1"
+
+
+def test_a_failing_task_fails_the_run():
+    with pytest.raises(ZeroDivisionError):
+        run_tasks("", [partial(divmod, 1, 0)])
+
+
+def test_sharing_ends_with_its_block_and_at_its_size_limit(monkeypatch):
+    fresh = _sharing.shared(lambda size: bytearray(size))
+    monkeypatch.setattr(_sharing, "MOST_BYTES", 1000)
+    with _sharing.sharing():
+        assert fresh(10) is fresh(10)
+        assert fresh(2000) is not fresh(2000)
+    assert fresh(10) is not fresh(10)

@@ -1,0 +1,102 @@
+"""Finding chapters by name, and working out the parameters of a run."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from thesislib._errors import UserError
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A stored notebook. Its ``thesislib`` metadata gives the quick profile and what it needs."""
+
+    path: Path
+    defaults: dict[str, Any]
+    quick: dict[str, Any]
+    downloads: list[str]
+    runs_last: bool
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @classmethod
+    def read(cls, path: Path) -> "Chapter":
+        notebook = nbformat.read(path, as_version=4)
+        defaults = {
+            ast.unparse(line.targets[0]): ast.literal_eval(line.value)
+            for cell in notebook.cells
+            if "parameters" in cell.metadata.get("tags", [])
+            for line in ast.parse(cell.source).body
+            if isinstance(line, ast.Assign)
+        }
+        notes = notebook.metadata.get("thesislib", {})
+        return cls(
+            path,
+            defaults,
+            quick=dict(notes.get("quick", {})),
+            downloads=notes.get("downloads", []),
+            runs_last=notes.get("runs_last", False),
+        )
+
+    def parameters(self, quick: bool, overrides: Mapping[str, str]) -> dict[str, Any]:
+        """Return the parameters of a run that differ from the published protocol."""
+        chosen = dict(self.quick) if quick else {}
+        for name, text in overrides.items():
+            if name in self.defaults:
+                chosen[name] = _parse(name, text, self.defaults[name])
+        return {name: value for name, value in chosen.items() if value != self.defaults[name]}
+
+
+def _parse(name: str, text: str, default: Any) -> Any:
+    """Read a value from the command line as the type of its default."""
+    if isinstance(default, list):
+        items = [item.strip(" '\"") for item in text.strip("[] ").split(",")]
+        return [_parse(name, item, default[0]) for item in items]
+    try:
+        if isinstance(default, bool):
+            return {"true": True, "false": False}[text.lower()]
+        return type(default)(text)
+    except (ValueError, KeyError):
+        kind = {bool: "true or false", int: "a whole number"}.get(type(default), "a number")
+        raise UserError(f"The parameter {name} takes {kind}; got {text!r}.") from None
+
+
+def find_chapters(root: Path, wanted: Sequence[str] = ()) -> list[Chapter]:
+    """Return the chapters named by number, name or file, in running order; all by default."""
+    chapters = [Chapter.read(path) for path in sorted((root / "chapters").glob("*.ipynb"))]
+    names = set()
+    for text in wanted:
+        stem = Path(text).name.removesuffix(".ipynb").lower()
+        matches = [
+            chapter.name
+            for chapter in chapters
+            if stem.lstrip("0")
+            in (chapter.name.lstrip("0"), chapter.name.lstrip("0").split("-")[0])
+            or stem == chapter.name.partition("-")[2]
+        ]
+        if not matches:
+            known = ", ".join(chapter.name for chapter in chapters)
+            raise UserError(f"There is no chapter {text!r}. Give a number or a name from: {known}.")
+        names.update(matches)
+    chosen = [chapter for chapter in chapters if chapter.name in names or not wanted]
+    return sorted(chosen, key=lambda chapter: chapter.runs_last)
+
+
+def check_parameter_names(chapters: Sequence[Chapter], overrides: Mapping[str, str]) -> None:
+    known = sorted({name for chapter in chapters for name in chapter.defaults} - {"out"})
+    if "out" in overrides:
+        raise UserError("Give the output folder as --out DIR. The parameter out is for papermill.")
+    for name in overrides:
+        if name not in known:
+            guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
+            raise UserError(
+                f"No chosen chapter has a parameter {name!r}.{guess} "
+                f"They have: {', '.join(known) or 'none'}."
+            )

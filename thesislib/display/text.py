@@ -1,0 +1,42 @@
+"""Captions and sentences. A user's words in them are escaped, and never read as Markdown."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+from IPython.display import display
+
+
+def capital(text: Any) -> str:
+    return str(text)[:1].upper() + str(text)[1:]
+
+
+def dataset_title(name: str) -> str:
+    """A bundled set's name gets a capital, and the name of a user's file stays as it is."""
+    return name if "." in name or ":" in name else capital(name)
+
+
+def caption_html(caption: str) -> str:
+    """Set the caption's first sentence, which names the exhibit, in bold."""
+    name, stop, rest = caption.partition(". ")
+    return f'<p class="exhibit"><strong>{escape(name + stop)}</strong>{escape(rest)}</p>'
+
+
+def _show(html: str) -> None:
+    display({"text/html": html}, raw=True)
+
+
+def show_text(text: str = "", *, lead: str = "", tag: str = "p", tolerance: float = 0) -> None:
+    """Show a paragraph, with its ``lead`` in bold."""
+    opening = f"<strong>{escape(lead)}</strong> " if lead else ""
+    _show(
+        f'<{tag} class="said">{opening}<span data-tolerance="{tolerance:g}">{escape(text)}</span></{tag}>'
+    )
+
+
+def show_list(items: Iterable[str]) -> None:
+    _show(f'<ul class="said">{"".join(f"<li>{escape(item)}</li>" for item in items)}</ul>')
+
+
+def show_code(code: str) -> None:
+    _show(f'<pre class="said"><code>{escape(code)}</code></pre>')

@@ -1,0 +1,55 @@
+"""How a number is printed, how far a re-run may move it, and quoting it in prose."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+from IPython.display import display
+
+GLUE_PREFIX = "application/papermill.record/"
+
+
+class Unit(NamedTuple):
+    """``tolerance`` covers the last printed digit, and a prediction flipped by another machine.
+
+    ``notable`` is the gap to a published value from which a table shades the cell.
+    """
+
+    decimals: int
+    tolerance: float
+    notable: float = float("inf")
+
+    def format(self, number: Any) -> str:
+        if isinstance(number, str):
+            return number
+        if pd.isna(number):
+            return "n/a"
+        text = f"{round(float(number), self.decimals) + 0.0:,.{self.decimals}f}"
+        return text.replace("-", "−")
+
+
+EXACT = Unit(0, 0, notable=1)
+PERCENT = Unit(1, 0.3, notable=2)
+RATE = Unit(2, 0.02, notable=0.05)
+P_VALUE = Unit(3, 0.03)
+# One flipped prediction can break a tie, and so move a rank or a tally of wins.
+RANK = Unit(2, 0.3, notable=1)
+COUNT = Unit(0, 2)
+
+
+def percent_of(n_samples: int) -> Unit:
+    """The unit of an accuracy measured on so many distinct rows."""
+    return PERCENT._replace(tolerance=max(PERCENT.tolerance, round(100 / n_samples + 0.15, 1)))
+
+
+def quote(unit: Unit, **numbers: Any) -> None:
+    """Make each number, or piece of text, available to the prose as ``{glue:text}`name```."""
+    for name, number in numbers.items():
+        display(
+            # MyST-NB evaluates the text, and would make a tuple of 1,383 if it had no quotes.
+            {f"{GLUE_PREFIX}text/plain": repr(unit.format(number))},
+            raw=True,
+            metadata={
+                "scrapbook": {"name": name, "mime_prefix": GLUE_PREFIX},
+                "tolerance": unit.tolerance,
+            },
+        )

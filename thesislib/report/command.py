@@ -1,0 +1,76 @@
+"""Running the report's notebook, and publishing it as one self-contained page."""
+
+from html import escape
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from nbformat import NotebookNode
+
+from thesislib._errors import UserError
+from thesislib._files import write_whole
+from thesislib.book import notebooks
+from thesislib.book.folders import workspace
+from thesislib.book.record import read_outputs, write_outputs
+from thesislib.datasets._location import PROJECT_ROOT
+from thesislib.evaluation import settings
+from thesislib.report.comparison import TABLES
+
+NOTEBOOK = Path(__file__).with_name("report.ipynb")
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<link rel="icon" href="data:,">
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ font: 16px/1.55 system-ui, sans-serif; max-width: 50rem; margin: 2rem auto; padding: 0 1rem; }}
+img {{ max-width: 100%; }}
+{style}</style>
+</head>
+<body>
+{body}
+</body>
+</html>
+"""
+
+
+def _output_html(output: NotebookNode) -> str:
+    data = output.get("data", {})
+    if "image/png" in data:
+        alt = escape(output.metadata["image/png"]["alt"])
+        return f'<img src="data:image/png;base64,{data["image/png"]}" alt="{alt}">'
+    return data.get("text/html", "")
+
+
+def page_html(notebook: NotebookNode, title: str) -> str:
+    """A user's words reach the page through escaped outputs alone, never through Markdown."""
+    parts = [
+        MarkdownIt().render(cell.source)
+        if cell.cell_type == "markdown"
+        else f'<div class="cell_output">{"".join(map(_output_html, cell.outputs))}</div>'
+        for cell in notebook.cells
+    ]
+    style = (PROJECT_ROOT / "_static" / "book.css").read_text(encoding="utf-8")
+    return _PAGE.format(title=escape(title), style=style, body="\n".join(parts))
+
+
+def compare(
+    file: Path, target: str, source: Path | None, seed: int, jobs: int | None, out: Path
+) -> Path:
+    """Write ``report.html``, its results and its exhibits under ``out``, once all has gone well."""
+    inputs = [path.expanduser().absolute() for path in (file, source) if path]
+    written = [out / "results" / f"{name}.csv" for name in TABLES]
+    if clash := set(written) & {path.resolve() for path in inputs}:
+        raise UserError(f"The report would overwrite {clash.pop()}. Pass another --out.")
+    parameters = dict(
+        zip(("file", "source"), map(str, inputs), strict=False), target=target, seed=seed
+    )
+    with workspace(out) as scratch:
+        with notebooks.environment({settings.OUT: str(scratch), settings.JOBS: str(jobs or -1)}):
+            notebook = notebooks.execute(NOTEBOOK, parameters, scratch)
+        page = page_html(notebook, f"{file.name}: thesislib report").encode(errors="replace")
+        write_outputs("report", read_outputs("report", scratch), out)
+        write_whole(out / "report.html", page)
+    return out / "report.html"

@@ -1,1 +1,0 @@
-"""Running the chapters, rendering them, and checking them against their stored outputs."""

@@ -1,0 +1,259 @@
+"""Chapter 6: Bunching.HDA with a few target rows per class, its convergence, and the claims."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thesislib import BunchingClassifier
+from thesislib._parameters import check_choice, check_count, check_fraction
+from thesislib.adaptation.domains import Table
+from thesislib.datasets import Dataset, load_office, load_uci, load_wikipedia
+from thesislib.display.adaptation import NEAREST, PROTOTYPE
+from thesislib.display.tidy import select
+from thesislib.evaluation.splits import shuffled_folds
+from thesislib.evaluation.tasks import run_table, run_tasks
+from thesislib.study import transfer
+from thesislib.study.claims import Claim, by_case, lead, source_gain, values
+from thesislib.study.results import as_results, interval_records, summarise
+from thesislib.study.transfer import RULES, Draw
+
+Draws = list[tuple[Draw, dict[str, Draw]]]
+_HDA_TABLES = ["6.2", "6.3", "6.4"]
+CODES = {"mECOC": "minimal", "eECOC": "exhaustive"}
+
+
+class Problem(NamedTuple):
+    """A row of Tables 6.2 to 6.4. Without ``n_source``, the source shows the target's own items."""
+
+    table: str
+    load: Callable[[str], Dataset]
+    target: str
+    n_target: int
+    n_source: int | None
+    reference: str
+
+
+PROBLEMS = {
+    "amazon": Problem("6.2", load_office, "dslr", 3, 20, "±4"),
+    "image": Problem("6.3", load_wikipedia, "text", 10, None, "0/1"),
+    **{
+        f"mfeat-{view}": Problem("6.4", load_uci, "mfeat-mor", 10, None, "0/1")
+        for view in ("fou", "fac", "pix", "kar", "zer")
+    },
+}
+
+
+def _per_class(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.concatenate([rng.permutation(np.flatnonzero(y == k))[:count] for k in np.unique(y)])
+
+
+def draw_rows(source_name: str, source_share: float, repeats: int, seed: int) -> Draws:
+    """Return each run's draw, with its pair of draws for the control on shared items."""
+    check_choice("source", source_name, PROBLEMS)
+    check_count("repeats", repeats, 2)
+    if source_share != 1:
+        check_fraction("source_share", source_share)
+    problem = PROBLEMS[source_name]
+    target, source = problem.load(problem.target), problem.load(source_name)
+    settings = transfer.published_settings("one-vs-all", True, problem.reference)
+    draws = []
+    for run in range(repeats):
+        rng = np.random.default_rng([seed, run])
+        train = _per_class(target.y, problem.n_target, rng)
+        test = np.setdiff1d(np.arange(len(target.y)), train)
+        rows = (
+            _per_class(source.y, problem.n_source, rng)
+            if problem.n_source
+            else np.arange(len(source.y))
+        )
+        rows = rows[:: round(1 / source_share)]
+        draw = Draw(
+            {"dataset": problem.target, "setting": f"source={source_name}", "run": run},
+            train=(target.X[train], target.y[train]),
+            test=(target.X[test], target.y[test]),
+            source=(source.X[rows], source.y[rows]),
+            settings=settings,
+            seed=seed + run,
+        )
+        overlap = {}
+        if not problem.n_source:
+            tested, others = (
+                test[half] for half in next(shuffled_folds(target.y[test], 2, seed, run))
+            )
+            size = min(len(tested), len(others))
+            for variant, items in zip(
+                transfer.COMPARISONS["test items removed"], (tested, others), strict=True
+            ):
+                rows = np.r_[train, items[: size : round(1 / source_share)]]
+                overlap[variant] = replace(
+                    draw,
+                    test=(target.X[tested], target.y[tested]),
+                    source=(source.X[rows], source.y[rows]),
+                )
+        draws.append((draw, overlap))
+    return draws
+
+
+def _winner_tests(runs: pd.DataFrame) -> pd.DataFrame:
+    """Test the better Bunching rule against the better of HFA and SHFR, for each source."""
+    records = []
+    for (dataset, setting), part in runs.groupby(["dataset", "setting"], sort=False):
+        scores = part.pivot_table("value", "run", "method")
+        if "HFA" in scores:
+            ours, rival = (
+                scores[names].mean().idxmax() for names in (list(RULES), ["HFA", "SHFR"])
+            )
+            place = {"dataset": dataset, "setting": setting, "method": "lead over HFA and SHFR"}
+            records += interval_records(place, scores[ours], scores[rival], 0)
+    return as_results("section 6.5.3", records)
+
+
+def run(
+    drawn: Mapping[str, Draws],
+    alphas: Sequence[float],
+    rivals: Mapping[str, Any],
+    baselines: Mapping[str, Any],
+    controlled: Sequence[str],
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return each source's table, with baselines and controls for the ``controlled``, and the runs."""
+    draws = [draw for pairs in drawn.values() for draw, _ in pairs]
+    checked = [pair for name in controlled for pair in drawn[name]]
+    grid = run_table(
+        "Bunching.HDA", [partial(transfer.alpha_grid, d, alphas, RULES) for d in draws]
+    )
+    others = run_table(
+        "Other methods",
+        [partial(transfer.rivals, draw, rivals) for draw in draws]
+        + [
+            partial(transfer.rivals, replace(d, place=d.place | {"setting": ""}), baselines)
+            for d, _ in checked
+        ],
+    )
+    validation = run_table(
+        "Choosing alpha", [partial(transfer.validate_alpha, d, alphas) for d, _ in checked]
+    )
+    controls = run_table("Controls", [partial(transfer.controls, *pair) for pair in checked])
+
+    main = pd.concat([others, transfer.best_alpha(grid)])
+    runs = pd.concat([main, grid])
+    tables = {PROBLEMS[name].target: PROBLEMS[name].table for name in drawn}
+    parts = [summarise(table, select(runs, dataset=target)) for target, table in tables.items()]
+    parts += [_winner_tests(main), *transfer.control_results(grid, validation, controls, 0)]
+    return pd.concat(parts, ignore_index=True), pd.concat([runs, controls])
+
+
+def _converge(
+    target: Table, source: Table, code: str, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    model = BunchingClassifier(alpha=alpha, **transfer.published_settings(code, True, "0/1"))
+    length = model.fit(target[0], target[1], [source]).code_matrix_.shape[1]
+    return model.loss_history_ / length, model.objective_history_ / length
+
+
+def _percent_of_fall(losses: np.ndarray, position: int) -> float:
+    return 100 * (losses[0] - losses[position]) / (losses[0] - losses[-1])
+
+
+def convergence(
+    alphas: Sequence[float], seed: int
+) -> tuple[pd.DataFrame, dict[tuple[str, float], tuple[np.ndarray, np.ndarray]]]:
+    """Section 6.5.1: Segment, cut into two domains. Returns results, and the losses per column."""
+    data, rng = load_uci("segment"), np.random.default_rng(seed)
+    features, rows = (
+        np.split(rng.permutation(n), [cut]) for n, cut in ((19, 10), (len(data.y), 500))
+    )
+    target, source = (
+        (data.X[np.ix_(r, f)], data.y[r]) for r, f in zip(rows, features, strict=True)
+    )
+    cases = list(product(CODES, alphas))
+    tasks = [partial(_converge, target, source, CODES[name], alpha) for name, alpha in cases]
+    curves = dict(zip(cases, run_tasks("Convergence", tasks), strict=True))
+    records = [
+        {"setting": f"alpha={alpha:g}", "method": name, "variant": variant, "value": number}
+        for (name, alpha), (steps, total) in curves.items()
+        for variant, number in {
+            "main": total[-1],
+            "percent of the fall in 10 rounds": _percent_of_fall(total, 10),
+            "percent of the first round's fall in 5 steps": _percent_of_fall(steps[0, 0], 5),
+        }.items()
+    ]
+    return as_results("figure 6.4", records, dataset="segment"), curves
+
+
+def _over_baselines(results: pd.DataFrame) -> pd.Series:
+    found = by_case(results, _HDA_TABLES)
+    best = found.filter(regex=r"\.T$").max(axis=1).groupby("dataset").transform("max")
+    return (found[list(RULES)].max(axis=1) - best).drop(("dslr", "source=webcam"), errors="ignore")
+
+
+def _over_rivals(results: pd.DataFrame) -> pd.Series:
+    leads = lead(["6.2", "6.4"], list(RULES), ["HFA", "SHFR"], 1)(results)
+    return leads.drop(("dslr", "source=webcam"), errors="ignore")
+
+
+def _rule_order(results: pd.DataFrame) -> pd.Series:
+    leads = lead(_HDA_TABLES, [PROTOTYPE], [NEAREST])(results).groupby("dataset").mean()
+    return leads.where(leads.index != "mfeat-mor", -leads)
+
+
+CLAIMS = [
+    Claim(
+        "IMPROVE-T converges quickly",
+        "convergence",
+        "Two thirds of the first round's fall in half its steps, for each code and α",
+        values("figure 6.4", 66.7, variant="percent of the first round's fall in 5 steps"),
+        "Figure 6.2",
+    ),
+    Claim(
+        "Bunching.HDA converges quickly",
+        "convergence",
+        "90% of the fall in 10 rounds, for each code and α",
+        values("figure 6.4", 90, variant="percent of the fall in 10 rounds"),
+        "Figure 6.4",
+    ),
+    Claim(
+        "The exhaustive code has the lower loss",
+        "convergence",
+        "Per column at the end, for each α",
+        lead("figure 6.4", ["mECOC"], ["eECOC"]),
+        "Figure 6.4",
+    ),
+    Claim(
+        "It beats the target-only baselines",
+        "accuracy-on-mfeat",
+        "Its better rule over the best baseline, for each source",
+        _over_baselines,
+    ),
+    Claim(
+        "It beats HFA and SHFR on Office and Mfeat",
+        "accuracy-on-mfeat",
+        "By a point, for each source. Our SHFR was rebuilt without its paper",
+        _over_rivals,
+        inclusive=True,
+    ),
+    Claim(
+        "Pr wins on Office and Wikipedia, and NN on Mfeat",
+        "accuracy-on-mfeat",
+        "For each target",
+        _rule_order,
+    ),
+    Claim(
+        "Pr suits a low loss, and NN a high one",
+        "accuracy-on-mfeat",
+        "The thesis gives no losses, and no line between low and high",
+        None,
+        "By argument",
+    ),
+    Claim(
+        "The source improves the accuracy",
+        "does-the-source-help",
+        "Significantly over no source, for each target and rule",
+        source_gain(["mfeat-mor", "dslr", "text"]),
+        "No such control",
+    ),
+]

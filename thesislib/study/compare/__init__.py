@@ -1,1 +1,0 @@
-"""``thesislib compare``: the report on a table of the user's own."""

@@ -1,0 +1,48 @@
+"""The rates of the prediction sets, and how the columns err together."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thesislib.evaluation import Result
+from thesislib.evaluation.data import Rows
+from thesislib.study.conformal.controls import CHEAPER_MODES
+from thesislib.study.results import as_results, with_variants
+
+TABLES = {"5.2": "error", "5.3": "empty", "5.4": "multiple", "5.5": "single"}
+
+
+def rate_tables(result: Result) -> pd.DataFrame:
+    """Return Tables 5.2 to 5.5. Set sizes and the cheaper modes are kept at two levels only."""
+    parts = []
+    for table, metric in {**TABLES, "set size": "size"}.items():
+        means = result.table(metric).round(12).stack().rename("value")
+        rates = with_variants(means.reset_index())
+        every_level = ~rates["variant"].isin(CHEAPER_MODES) & (table in TABLES)
+        usual_level = rates["setting"].isin(["epsilon=0.05", "epsilon=0.1"])
+        parts.append(as_results(table, rates[every_level | usual_level]))
+    return pd.concat(parts, ignore_index=True)
+
+
+def wrong_bits(model: Any, train: Rows, test: Rows) -> np.ndarray:
+    """Observe which columns get each test row wrong."""
+    X, y = test
+    return (model.transform(X) > 0) != (model.code_matrix_[np.searchsorted(model.classes_, y)] > 0)
+
+
+def error_correlation(wrong: np.ndarray) -> float:
+    """The mean correlation over pairs of columns, leaving out a column that never errs."""
+    varying = wrong[:, np.ptp(wrong * 1, axis=0) > 0]
+    if varying.shape[1] < 2:
+        return np.nan
+    return float(np.corrcoef(varying.T)[np.triu_indices(varying.shape[1], 1)].mean())
+
+
+def correlation_table(result: Result) -> pd.DataFrame:
+    """Return Figure 5.7 from the :func:`wrong_bits` of all folds."""
+    records = [
+        {"dataset": name, "value": error_correlation(np.concatenate(list(folds)))}
+        for name, folds in result.observations.groupby("dataset", sort=False)["value"]
+    ]
+    return as_results("figure 5.7", records, method="error correlation")

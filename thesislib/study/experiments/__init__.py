@@ -1,1 +1,0 @@
-"""The experiments: one module per chapter, each returning tidy tables of numbers."""
