@@ -137,3 +137,8 @@ def test_plain_papermill_with_everything_changed(folder, chapter, table, smaller
 def test_a_bad_parameter_is_named(folder, datasets, methods, learner, message):
     with pytest.raises(UserError, match=message):
         Additions.read("4", datasets, methods, learner)
+
+
+def test_a_chapter_that_takes_no_files_says_so_at_once(folder, capsys):
+    assert cli.main(["reproduce", "-p", "datasets", "iris.csv:kind"]) == 1
+    assert "10-your-own-data takes bundled data sets only" in capsys.readouterr().err

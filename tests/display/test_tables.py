@@ -34,7 +34,7 @@ def test_one_table_as_html_csv_and_latex(shown):
     }
     latex = export.page.files["tables/table-1.1.tex"].decode()
     for part in (
-        r"Gain (\%).}",
+        r"{Gain (\%). After Table 1.1.}",
         r"\multicolumn{2}{c}{$\alpha$ = 1}",
         r"1.2\\(4.2)",
         r"\textbf{$-$2.0}",

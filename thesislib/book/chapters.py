@@ -93,6 +93,11 @@ def check_parameter_names(chapters: Sequence[Chapter], overrides: Mapping[str, s
     known = sorted({name for chapter in chapters for name in chapter.defaults} - {"out"})
     if "out" in overrides:
         raise UserError("Give the output folder as --out DIR. The parameter out is for papermill.")
+    closed = [
+        c.name for c in chapters if "datasets" in c.defaults and "extra_methods" not in c.defaults
+    ]
+    if closed and ":" in overrides.get("datasets", ""):
+        raise UserError(f"{closed[0]} takes bundled data sets only. Name the chapters to run.")
     for name in overrides:
         if name not in known:
             guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))

@@ -37,6 +37,8 @@ def _gather_sources(root: Path, executed: Path | None, sources: Path) -> None:
             # MyST-NB reads alt text from the cell alone, so a cell shows at most one figure.
             for output in notebooks.figure_outputs(cell):
                 cell.metadata["mystnb"] = {"image": {"alt": output.metadata["image/png"]["alt"]}}
+            if "hide-input" in cell.metadata.get("tags", []) and not cell.get("outputs"):
+                cell.metadata["mystnb"] = {"code_prompt_show": "Show the set-up"}
             if "parameters" in cell.metadata.get("tags", []):
                 cell.metadata["mystnb"] = {"code_prompt_show": "Show the parameters"}
             if "injected-parameters" in cell.metadata.get("tags", []):

@@ -1,6 +1,7 @@
 """One run of a notebook, from the inside: its parameters, and the files that it leaves."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,12 @@ from thesislib.display.text import show_list, show_text
 from thesislib.evaluation import Result, settings
 from thesislib.evaluation.provenance import software
 
-_OF_THE_KERNEL = ("In", "Out")
+# The kernel's own names, the output folder, and imported constants.
+_NO_PARAMETER = re.compile(r"_.*|In|Out|out|[A-Z][A-Z_\d]+")
 
 
 def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return all(map(_is_plain, value))
     return isinstance(value, str | int | float)
 
@@ -39,7 +41,7 @@ class Run:
         parameters = {
             key: value
             for key, value in namespace.items()
-            if _is_plain(value) and not key.startswith("_") and key not in ("out", *_OF_THE_KERNEL)
+            if _is_plain(value) and not _NO_PARAMETER.fullmatch(key)
         }
         self.record: dict[str, Any] = {"chapter": name, "parameters": parameters}
         self.record |= {"seed": parameters.get("seed"), **software()}
@@ -70,6 +72,10 @@ class Run:
                 show_list(found.datasets[name].notes)
         return found
 
+    def mark_exhibits(self) -> None:
+        """From here on, captions name what is the user's. Saving the results starts this too."""
+        page.remark = self._additions.remark() if self._additions else ""
+
     def add_file(self, path: str, content: bytes) -> None:
         if page.files is not None:
             page.files[path] = content
@@ -81,7 +87,8 @@ class Run:
         if results.duplicated([*KEY, "variant"]).any():
             raise ValueError(f"The results of {self.name} give some cell twice.")
         if self._additions:
-            results, page.remark = self._additions.label(results), self._additions.remark()
+            results = self._additions.label(results)
+        self.mark_exhibits()
         if main is not None:
             self.record["seeds_by_repeat_and_fold"] = main.provenance["seeds"]
         tables = {f"folds/{self.name}-{name}": frame for name, frame in folds.items()}

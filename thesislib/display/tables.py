@@ -91,6 +91,12 @@ def _spreadsheet(values: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(columns, axis=1).map(rounded)
 
 
+def _printed_caption(caption: str) -> str:
+    """A printed table has no shading, and LaTeX gives it a number of its own."""
+    caption = re.sub(r" Shaded cells .*? value\.", "", caption)
+    return re.sub(r"^(Table [\d.]*\d(?:, with your changes)?\.) (.*)", r"\2 After \1", caption)
+
+
 def show_table(
     caption: str,
     values: pd.DataFrame,
@@ -145,9 +151,6 @@ def show_table(
         if notes is not None:
             sheet.insert(0, "Note", list(notes))
             typeset.insert(0, "Note", list(map(latex.escape, notes)))
-        # The files have no colour.
-        caption = re.sub(r" Shaded cells .*? value\.", "", caption)
         export.page.files[f"{path}.csv"] = export.csv_bytes(sheet)
-        export.page.files[f"{path}.tex"] = latex.latex_table(typeset, caption).encode(
-            errors="replace"
-        )
+        tex = latex.latex_table(typeset, _printed_caption(caption), f"tab:{name}")
+        export.page.files[f"{path}.tex"] = tex.encode(errors="replace")
