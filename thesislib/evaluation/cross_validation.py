@@ -21,7 +21,7 @@ from thesislib.evaluation.protocol import Fold, Protocol
 from thesislib.evaluation.provenance import software
 from thesislib.evaluation.result import OBSERVATIONS, SCORES, Result
 from thesislib.evaluation.tasks import run_tasks
-from thesislib.evaluation.trial import run_trial
+from thesislib.evaluation.trial import Outcome, run_trial
 from thesislib.learners.owner import BaseLearnerOwner
 
 
@@ -85,6 +85,34 @@ def _provenance(
         **software(),
     }
     return json.loads(json.dumps(record, default=describe))
+
+
+def _repeat_warnings(finished: list[tuple[_Trial, Outcome]]) -> None:
+    """Give each distinct warning once, whether it came from a worker or from the cache."""
+    first: dict[tuple[str, type[Warning]], str] = {}
+    for trial, outcome in finished:
+        for warning in outcome.warned:
+            first.setdefault(warning, f"{trial.method} on {trial.dataset}")
+    for (message, category), place in first.items():
+        warnings.warn(f"{message} (First seen with {place}.)", category, stacklevel=3)
+
+
+def _result(
+    finished: list[tuple[_Trial, Outcome]], provenance: dict[str, Any], pooled: bool
+) -> Result:
+    scores, observations, test_sizes = [], [], []
+    for (name, method, fold), outcome in finished:
+        place = method, fold.repeat, fold.number
+        scores += [(name, setting, *place, *score) for setting, *score in outcome.scores]
+        test_sizes += [len(fold.test)] * len(outcome.scores)
+        for setting, seen in outcome.observed.items():
+            observations.append((name, setting, *place, seen))
+    return Result(
+        pd.DataFrame(scores, columns=SCORES),
+        provenance,
+        pd.DataFrame(observations, columns=OBSERVATIONS),
+        test_sizes if pooled else None,
+    )
 
 
 def evaluate(
@@ -172,49 +200,24 @@ def evaluate(
         if fold.repeat < repeats[method]
     ]
     kinds = {name: _learner_kind(name, estimator) for name, estimator in estimators.items()}
-    config = get_config()
+    common = scorer, observe, get_config()
+    tasks = [
+        partial(run_trial, f"{method} on {name}", settings[method], problems[name], fold, *common)
+        for name, method, fold in trials
+    ]
+    label = f"Methods: {len(methods)}, data sets: {len(problems)}"
     outcomes = run_tasks(
-        progress
-        if isinstance(progress, str)
-        else f"Methods: {len(methods)}, data sets: {len(problems)}",
-        [
-            partial(
-                run_trial,
-                f"{method} on {name}",
-                settings[method],
-                problems[name],
-                fold,
-                scorer,
-                observe,
-                config,
-            )
-            for name, method, fold in trials
-        ],
+        progress if isinstance(progress, str) else label,
+        tasks,
         together=[(name, fold.repeat, fold.number, kinds[method]) for name, method, fold in trials],
         n_jobs=n_jobs,
         cache=cache,
         scheduler=scheduler,
         progress=bool(progress),
     )
-
-    scores, observations, test_sizes = [], [], []
-    warned: dict[tuple[str, type[Warning]], str] = {}
-    order = {name: position for position, name in enumerate(problems)}
-    finished = sorted(zip(trials, outcomes, strict=True), key=lambda pair: order[pair[0].dataset])
-    for (name, method, fold), outcome in finished:
-        place = method, fold.repeat, fold.number
-        scores += [(name, setting, *place, *score) for setting, *score in outcome.scores]
-        test_sizes += [len(fold.test)] * len(outcome.scores)
-        observations += [
-            (name, setting, *place, seen) for setting, seen in outcome.observed.items()
-        ]
-        for warning in outcome.warned:
-            warned.setdefault(warning, f"{method} on {name}")
-    for (message, category), first in warned.items():
-        warnings.warn(f"{message} (First seen with {first}.)", category, stacklevel=2)
-    return Result(
-        pd.DataFrame(scores, columns=SCORES),
-        provenance,
-        pd.DataFrame(observations, columns=OBSERVATIONS),
-        test_sizes if protocol.pools_folds else None,
+    order = list(problems)
+    finished = sorted(
+        zip(trials, outcomes, strict=True), key=lambda pair: order.index(pair[0].dataset)
     )
+    _repeat_warnings(finished)
+    return _result(finished, provenance, protocol.pools_folds)
