@@ -53,7 +53,7 @@ class ClusteredLayer(BaseLearnerOwner, BinaryLearner):
     1.
     """
 
-    _default_learner = StumpAdaBoost
+    default_learner = StumpAdaBoost
 
     def __init__(
         self, estimator: Any = None, *, n_clusters: int = 2, random_state: Any = None
