@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
+OLDEST := .venv-oldest
 READY := $(VENV)/.installed
 
-.PHONY: reproduce book site test test-chapters lint benchmarks clean
+.PHONY: reproduce book site test test-chapters test-oldest lint benchmarks clean
 
 reproduce: $(READY)  ## re-run every chapter in the quick profile, and render the book
 	$(BIN)/thesislib reproduce --quick
@@ -21,6 +23,15 @@ test: $(READY)  ## the tests, and three chapters against their stored outputs
 test-chapters: $(READY)  ## the other chapters against their stored outputs
 	$(BIN)/pytest -q --nbval $(filter-out $(wildcard chapters/0[124]-*),$(wildcard chapters/*.ipynb))
 
+test-oldest:  ## the reader and the estimators, on the oldest versions that we allow
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/$(SCRIPTS)/python .ci/lower_bounds.py > $(OLDEST)/constraints.txt
+	$(OLDEST)/$(SCRIPTS)/pip install --quiet -c $(OLDEST)/constraints.txt -e . \
+		pytest hypothesis liac-arff openpyxl polars pyarrow python-calamine
+	NUMBA_CACHE_DIR=$(OLDEST)/kernels $(OLDEST)/$(SCRIPTS)/pytest -q tests/datasets/test_tables.py \
+		tests/test_estimator_checks.py tests/test_tables_in.py tests/test_kernel_cache.py \
+		tests/multiclass/test_costs.py tests/multiclass/test_learners.py tests/conformal/test_groups.py
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,8 +41,8 @@ lint: $(READY)
 benchmarks: $(READY)  ## time the library against its peers, and rewrite docs/performance
 	$(BIN)/python -m benchmarks
 
-clean:
-	rm -rf _build
+clean: $(READY)  ## remove what the commands wrote in _build, and nothing else
+	$(BIN)/python -c 'from pathlib import Path; from thesislib.book.outputs import OutputFolder; [OutputFolder(Path(out)).clean() for out in ("_build/site", "_build")]'
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.11")'

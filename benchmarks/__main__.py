@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import commands, fitting, methods, page, scale
+from benchmarks import commands, fitting, methods, page, scale, sets
 from thesislib._files import write_whole
 from thesislib._threads import one_thread
 from thesislib.datasets import DataUnavailableError
@@ -21,6 +21,9 @@ ON_ONE_THREAD = [
 ON_ALL_CORES = [
     scale.shuttle,
     scale.large,
+    scale.long_codes,
+    sets.many_classes,
+    sets.speakers,
     commands.compiling,
     commands.report,
     commands.jobs,

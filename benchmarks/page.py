@@ -93,6 +93,7 @@ def _growth_plot(found: pd.DataFrame, measure: str, label: str) -> None:
 def write(results: dict[str, Any]) -> None:
     tables = {name: pd.DataFrame(found["records"]) for name, found in results.items()}
     shuttle, large, jobs = tables["shuttle"], tables["large"], tables["jobs"]["seconds"]
+    long, many, speakers = tables["long_codes"], tables["many_classes"], tables["speakers"]
     gibibytes = lambda found: (found["mebibytes"] / 1024).map("{:.2f} GiB".format)  # noqa: E731
     parts = {name: _race_table(tables[name]) for name in RACES}
     parts |= {
@@ -119,6 +120,33 @@ def write(results: dict[str, Any]) -> None:
             | {
                 name.capitalize(): large[name].map("{:.1%}".format)
                 for name in ("accuracy", "multinomial", "centroid")
+            }
+        ),
+        "long_codes": _markdown(
+            {
+                "Table and code": long["case"],
+                "Fit": long["seconds"].map(_duration),
+                "Peak memory": gibibytes(long),
+                "Pickle": long["pickle"].map("{:.1f}&nbsp;MB".format),
+                "X": long["data"].map("{:.2f}&nbsp;MB".format),
+                "Accuracy": long["accuracy"].map("{:.1%}".format),
+                "Multinomial": long["multinomial"].map("{:.1%}".format),
+            }
+        ),
+        "many_classes": _markdown(
+            {
+                "Classes": many["case"],
+                "Labels per set": many["size"].map("{:.2f}".format),
+                "Coverage": many["coverage"].map("{:.1%}".format),
+                "Fit": many["seconds"].map(_duration),
+            }
+        ),
+        "speakers": _markdown(
+            {
+                "Method": speakers["case"],
+                "Mean coverage": speakers["coverage"].map("{:.1%}".format),
+                "One draw in 20 is below": speakers["low"].map("{:.1%}".format),
+                "Labels per set, of 11": speakers["size"].map("{:.1f}".format),
             }
         ),
         "book": _time_table(

@@ -1,8 +1,7 @@
 """How time and memory grow. Each case has a process of its own, for its peak memory."""
 
 import multiprocessing
-import resource
-import sys
+import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.datasets import make_blobs
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
@@ -36,9 +36,9 @@ def _peak_mebibytes() -> float:
     # On Linux, getrusage would give a new process the peak of its parent.
     if (status := Path("/proc/self/status")).exists():
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    import resource  # here, since the tests import this module on Windows too
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def _apart(work: Callable[[], Record], method: str) -> Record:
@@ -55,6 +55,14 @@ def dense_table(
     mixing = np.geomspace(0.1, 3, features)[:, None] * turn
     centres = rng.normal(0, spread / np.sqrt(features), (classes, features))
     return (centres[y] + rng.normal(size=(rows, features))) @ mixing, y
+
+
+def separable_blobs(
+    classes: int, rows_per_class: int, features: int, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    return make_blobs(
+        classes * rows_per_class, features, centers=classes, cluster_std=0.5, random_state=seed
+    )
 
 
 def sparse_table(rows: int, features: int, classes: int) -> tuple[Any, np.ndarray]:
@@ -145,3 +153,29 @@ def large() -> Iterator[Record]:
     }
     for case, arguments in cases.items():
         yield {"case": case, **_apart(partial(_large, *arguments), "spawn")}
+
+
+def _long_code(n_rows: int, n_classes: int, code: str) -> Record:
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))
+    X, y = make_blobs(n_rows + 10_000, 16, centers=n_classes, cluster_std=7, random_state=0)
+    (train, test), model = (slice(n_rows), slice(n_rows, None)), ECOCClassifier(code=code)
+    ECOCClassifier().fit(X[:300], y[:300])  # loads the kernels
+    found = {"seconds": seconds(lambda: model.fit(X[train], y[train]))}
+    found |= {"accuracy": model.score(X[test], y[test]), "mebibytes": _peak_mebibytes()}
+    peer = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[train], y[train])
+    sizes = {"pickle": len(pickle.dumps(model)) / 1e6, "data": X[train].nbytes / 1e6}
+    return found | sizes | {"multinomial": peer.score(X[test], y[test])}
+
+
+def long_codes() -> Iterator[Record]:
+    cases = (
+        (19_000, 26, "auto"),
+        (19_000, 32, "auto"),
+        (320, 14, "exhaustive"),
+        (320, 16, "exhaustive"),
+    )
+    for rows, classes, code in cases:
+        found = _apart(partial(_long_code, rows, classes, code), "spawn")
+        yield {"case": f"{rows:,} rows, {classes} classes, {code}", **found}

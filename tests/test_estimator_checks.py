@@ -1,7 +1,9 @@
 import subprocess
 import sys
 
+import sklearn
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import thesislib
@@ -16,7 +18,15 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    return {}
+    if (
+        not sklearn.__version__.startswith("1.6.")
+        or get_tags(estimator).classifier_tags.multi_class
+    ):
+        return {}
+    reason = "1.6 merges the classes differently in the weighted and the repeated table"
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)

@@ -1,11 +1,15 @@
 """Error-correcting output codes for scikit-learn."""
 
+from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-from thesislib.adaptation import BunchingClassifier, HFAClassifier, SHFRClassifier
-from thesislib.conformal import ConformalECOCClassifier, ConformalKNNClassifier
-from thesislib.learners import RidgeLogistic, StumpAdaBoost
-from thesislib.multiclass import ECOCClassifier, ECOCOneClassifier, WOLCClassifier
+if TYPE_CHECKING:
+    from thesislib.adaptation import BunchingClassifier, HFAClassifier, SHFRClassifier
+    from thesislib.conformal import ConformalECOCClassifier, ConformalKNNClassifier
+    from thesislib.learners import RidgeLogistic, StumpAdaBoost
+    from thesislib.multiclass import ECOCClassifier, ECOCOneClassifier, WOLCClassifier
 
 __version__ = version("thesislib")
 __all__ = [
@@ -20,3 +24,18 @@ __all__ = [
     "StumpAdaBoost",
     "WOLCClassifier",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command starts, and can be stopped, at once."""
+    if name in __all__:
+        for layer in ("learners", "multiclass", "conformal", "adaptation"):
+            if name in (module := import_module(f"thesislib.{layer}")).__all__:
+                return getattr(module, name)
+    if name.isidentifier() and not name.startswith("_") and find_spec(f"thesislib.{name}"):
+        return import_module(f"thesislib.{name}")
+    raise AttributeError(f"module 'thesislib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -5,11 +5,12 @@ These polynomial versions are accurate to a few units in the last place, and inl
 """
 
 import numpy as np
-from numba import njit
+
+from thesislib._kernel_cache import cached_njit
 
 # Sums may be reordered, but infinities and NaN keep their meaning.
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
-_scalar = njit(cache=True, error_model="numpy", fastmath={"contract"}, forceinline=True)
+kernel = cached_njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+_scalar = cached_njit(error_model="numpy", fastmath={"contract"}, forceinline=True)
 
 
 @_scalar

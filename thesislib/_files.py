@@ -1,14 +1,71 @@
-"""Replacing a file so that a failed or killed run leaves the earlier one whole."""
+"""Replacing files so that a failed or killed run leaves the earlier ones whole."""
 
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+def _beside(path: Path, role: str) -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}.{role}")
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A full disk names no file, and a failed rename names our temporary one."""
     try:
-        partial.write_bytes(content)
-        partial.replace(path)
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+
+
+def _write_beside(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _beside(path, "partial").write_bytes(content)
+
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    try:
+        with _naming(path):
+            _write_beside(path, content)
+            _beside(path, "partial").replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        _discard(_beside(path, "partial"))
+
+
+def replace_together(files: Mapping[Path, bytes | None]) -> None:
+    """Write all of the files or none. None as the content removes a file.
+
+    All that needs room on the disk comes first. The renames that follow are undone if one fails.
+    """
+    begun = []
+    try:
+        for path, content in files.items():
+            if content is not None:
+                with _naming(path):
+                    _write_beside(path, content)
+        for path, content in files.items():
+            existed = path.exists()
+            begun.append((path, existed))
+            with _naming(path):
+                if existed:
+                    path.replace(_beside(path, "old"))
+                if content is not None:
+                    _beside(path, "partial").replace(path)
+    except BaseException:
+        for path, existed in reversed(begun):
+            if not existed:
+                _discard(path)
+            elif _beside(path, "old").exists():
+                _beside(path, "old").replace(path)
+        raise
+    finally:
+        for path in files:
+            _discard(_beside(path, "partial"))
+    for path in files:
+        _discard(_beside(path, "old"))

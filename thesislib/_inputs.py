@@ -1,12 +1,27 @@
-"""Checking the labels, row weights and feature tables that users pass to estimators."""
+"""Checking the labels, groups, row weights and feature tables that users pass to estimators."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
+
+_IN_A_PIPELINE = "Encode and impute X in an earlier step of a Pipeline."
+
+
+def _check_label_values(y: Any) -> None:
+    labels = np.asarray(y, dtype=object).ravel()
+    if n_missing := pd.isna(labels).sum():
+        raise ValueError(
+            f"y has rows with no label: it contains NaN, None or NA in {n_missing:,} of them. "
+            "Leave those rows out."
+        )
+    is_array = not isinstance(y, list | tuple)
+    if is_array and len({issubclass(kind, str) for kind in set(map(type, labels))}) > 1:
+        raise ValueError("y mixes text with labels of another type. Convert it with astype(str).")
 
 
 def encode_labels(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -15,16 +30,29 @@ def encode_labels(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     # scikit-learn's checks take as long as a small fit, and whole numbers need none of them.
     if not (type(y) is np.ndarray and y.ndim == 1 and y.size and y.dtype.kind in "iu"):
-        y = column_or_1d(y, warn=True)
-        if y.dtype == object and any(label is None for label in y):
-            raise ValueError("y has rows with no label. Leave those rows out.")
-        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        _check_label_values(y)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
     check_consistent_length(X, y)
     classes, positions = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; two or more are needed.")
     return classes, positions
+
+
+def encode_groups(groups: Any, n_samples: int, table: str = "X") -> np.ndarray:
+    """Number the groups in order of their first rows."""
+    if np.shape(groups) != (n_samples,):
+        raise ValueError(
+            f"{table} has {n_samples} rows, but its groups have shape {np.shape(groups)}."
+        )
+    given = np.asarray(groups)
+    if given.dtype.kind == "f" and (np.abs(given) > 2**53).any():
+        raise ValueError(f"The groups of {table} are too long for floats. Pass them as text.")
+    numbers = pd.factorize(np.asarray(groups, dtype=object))[0]
+    if (numbers < 0).any():
+        raise ValueError(f"{(numbers < 0).sum()} rows of {table} have no group.")
+    return numbers
 
 
 def check_row_weights(sample_weight: Any, n_samples: int) -> np.ndarray | None:
@@ -46,11 +74,20 @@ def row_weights(sample_weight: np.ndarray | None, n_samples: int) -> np.ndarray:
     return np.ones(n_samples) if sample_weight is None else np.asarray(sample_weight, dtype=float)
 
 
+def frame_as_pandas(X: Any) -> Any:
+    """Turn a Polars or Arrow table into a pandas one, with its names. Return all else as it is."""
+    if hasattr(X, "iloc") or not hasattr(X, "columns"):
+        return X
+    names = X.column_names if hasattr(X, "column_names") else X.columns
+    return pd.DataFrame({name: np.asarray(X[name]) for name in names})
+
+
 def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Check the shape and column names of X, and leave its contents to the base learner.
 
-    Data frames and lists of documents stay as they are, so a pipeline can be the base learner.
+    Data frames and lists of documents stay such, so a pipeline can be the base learner.
     """
+    X = frame_as_pandas(X)
     is_documents = isinstance(X, list | tuple | np.ndarray) and isinstance(next(iter(X), 0), str)
     is_plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size
     if not (hasattr(X, "iloc") or is_documents or is_plain):
@@ -58,7 +95,23 @@ def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:
     return validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def numeric_table(X: Any, needed_by: str, *, dense: bool = False) -> Any:
+def _refuse_times(X: Any, needed_by: str) -> None:
+    """NumPy would fail obscurely, or count them in a unit that the next table may not share."""
+    if isinstance(X, pd.DataFrame):
+        types = {f"the column {name!r}": dtype for name, dtype in X.dtypes.items()}
+    else:
+        types = {"X": getattr(X, "dtype", None)}
+    for place, dtype in types.items():
+        if getattr(dtype, "kind", None) in ("m", "M") or isinstance(dtype, pd.PeriodDtype):
+            raise ValueError(
+                f"{needed_by} needs numeric features, but {place} holds dates or times ({dtype}). "
+                "Turn them into numbers, such as days since a fixed date, or leave them out."
+            )
+
+
+def numeric_table(
+    X: Any, needed_by: str, *, dense: bool = False, remedy: str = _IN_A_PIPELINE
+) -> Any:
     """Return X as finite floats, or say which part needs that."""
     if X is None:
         raise ValueError(f"{needed_by} needs the features X.")
@@ -72,10 +125,18 @@ def numeric_table(X: Any, needed_by: str, *, dense: bool = False) -> Any:
         and np.isfinite(X).all()
     ):
         return X
+    X = frame_as_pandas(X)
+    _refuse_times(X, needed_by)
     try:
         return check_array(X, accept_sparse="csr", dtype=np.float64)
-    except ValueError as error:
-        raise ValueError(
-            f"{needed_by} needs numeric features with no NaN or infinity. Encode and impute X in "
-            f"an earlier step of a Pipeline. The cause: {str(error).splitlines()[0]}"
+    except (ValueError, TypeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(
+            f"{needed_by} needs numeric features with no NaN or infinity. {remedy} "
+            f"The cause: {str(error).splitlines()[0]}"
         ) from error
+
+
+def check_numeric_table(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """Check the shape and column names of X, and return it as finite floats."""
+    return numeric_table(check_table(estimator, X, reset=reset), type(estimator).__name__)

@@ -1,8 +1,11 @@
 """The ``thesislib`` command."""
 
 import argparse
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +13,6 @@ from typing import Any
 
 from thesislib import __version__
 from thesislib._errors import UserError
-from thesislib.datasets._location import PROJECT_ROOT
 
 
 def _whole_number(least: int, text: str) -> int:
@@ -79,6 +81,7 @@ def _run(command: str, out: Path, **options: Any) -> Path:
     # Imported here, so that --help and the message above work without the extra.
     from thesislib.book.render import render
     from thesislib.book.reproduce import Request, reproduce
+    from thesislib.datasets._location import PROJECT_ROOT
     from thesislib.report.command import compare
 
     if command == "compare":
@@ -88,17 +91,51 @@ def _run(command: str, out: Path, **options: Any) -> Path:
     return reproduce(PROJECT_ROOT, out, Request(**options))
 
 
+@contextmanager
+def _stopping_tidily() -> Iterator[list[int]]:
+    """Treat SIGTERM as Ctrl-C, and let no second signal cut the tidying short. Yields those caught."""
+    caught: list[int] = []
+
+    def stop(number: int, frame: Any) -> None:
+        caught.append(number)
+        if len(caught) == 1:
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    locked = isinstance(error, PermissionError) and sys.platform == "win32"
+    return f"{place}{error.strerror}." + (" Is it open in another program?" if locked else "")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     options["out"] = options["out"].expanduser().resolve()
     if "parameters" in options:
         options["parameters"] = dict(options["parameters"])
-    try:
-        print(f"Open {_run(**options)}")
-    except UserError as error:
-        print(f"thesislib: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("thesislib: stopped. The same command resumes from the cache.", file=sys.stderr)
-        return 130
+    with _stopping_tidily() as caught:
+        try:
+            print(f"Open {_run(**options)}")
+        except BaseException as error:
+            # A library that is interrupted while it loads may raise an error of its own.
+            if caught or isinstance(error, KeyboardInterrupt):
+                has_cache = options["command"] == "reproduce"
+                advice = " The same command resumes from the cache." if has_cache else ""
+                print(f"thesislib: stopped.{advice}", file=sys.stderr)
+                return 128 + (caught or [signal.SIGINT])[0]
+            if not isinstance(error, UserError | OSError):
+                raise
+            print(f"thesislib: {_explain(error)}", file=sys.stderr)
+            return 1
     return 0

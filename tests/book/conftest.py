@@ -4,7 +4,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from thesislib import cli
+import thesislib.book.reproduce
+import thesislib.report.command  # noqa: F401 - loaded before the root is moved
 from thesislib.datasets._location import PROJECT_ROOT
 
 
@@ -23,7 +24,7 @@ def miniature(tmp_path, monkeypatch):
         "format: jb-book\nroot: chapters/index\n"
         "chapters:\n- file: chapters/01-tiny\n- file: docs/commands\n"
     )
-    monkeypatch.setattr(cli, "PROJECT_ROOT", root)
+    monkeypatch.setattr("thesislib.datasets._location.PROJECT_ROOT", root)
 
     def add_chapter(source, **notes):
         cells = [

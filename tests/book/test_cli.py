@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
+from thesislib._files import write_whole
 from thesislib.book.chapters import find_chapters
-from thesislib.book.record import store_results, with_record, write_outputs
+from thesislib.book.record import results_to_store, with_record
 from thesislib.cli import main
 from thesislib.datasets import downloads
 from thesislib.datasets._location import PROJECT_ROOT
@@ -67,8 +68,9 @@ def test_a_run_a_failed_run_and_an_update(miniature, tmp_path, capsys):
 def test_the_stored_record_changes_only_with_the_results(tmp_path):
     def store(commit, table):
         record = {"parameters": {"seed": 0}, "source": {"commit": commit}}
-        write_outputs("a", with_record("a", record, {"results/a.csv": table}), tmp_path / "run")
-        store_results("a", tmp_path / "run", tmp_path / "data")
+        files = with_record("a", record, {"results/a.csv": table})
+        for path, content in results_to_store("a", files, tmp_path / "data").items():
+            write_whole(tmp_path / "data" / path, content)
         return json.loads((tmp_path / "data/results/a.json").read_text())["source"]["commit"]
 
     assert [store("one", b"1"), store("two", b"1"), store("three", b"2")] == ["one", "one", "three"]
@@ -107,7 +109,7 @@ def test_a_users_own_html_folder_is_left_alone(tmp_path, capsys):
     (tmp_path / "html/index.html").write_text("mine")
     assert main(["render", "--out", str(tmp_path)]) == 1
     assert (tmp_path / "html/index.html").read_text() == "mine"
-    assert "no book of ours" in capsys.readouterr().err
+    assert "index.html is not ours" in capsys.readouterr().err
 
 
 def test_two_runs_do_not_share_a_folder(tmp_path, capsys):

@@ -47,11 +47,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, monkeypatch, capsys):
-    def no_rendering(root, scratch, executed):
-        (scratch / "html").mkdir()
-        return scratch / "html"
-
-    monkeypatch.setattr(reproduce, "build_html", no_rendering)
+    monkeypatch.setattr(reproduce, "build_html", lambda *arguments: {})
     command = ["reproduce", "4", "--quick", "--jobs", "1", "--out", "out"]
     command += ["-p", "extra_methods", "mine:METHODS", "-p", "datasets", "iris,iris.csv:kind"]
 

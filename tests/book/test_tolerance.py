@@ -7,7 +7,7 @@ import sys
 import nbformat
 import pytest
 
-from thesislib.book import notebooks
+from thesislib.book import kernels, notebooks
 from thesislib.book.tolerance import differences
 from thesislib.datasets._location import PROJECT_ROOT
 
@@ -27,7 +27,7 @@ EDITS = {
 
 def test_nbval_passes_drift_and_fails_real_changes(miniature, tmp_path):
     path = miniature(TABLE)
-    notebook = notebooks.execute(path, {}, tmp_path)
+    notebook = kernels.execute(path, {}, tmp_path, {})
     title, _, good = notebook.cells
     cells = [title]
     for pattern, replacement, _ in EDITS.values():
@@ -39,7 +39,7 @@ def test_nbval_passes_drift_and_fails_real_changes(miniature, tmp_path):
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     notebook.cells = cells
-    notebooks.write(notebook, path)
+    path.write_bytes(notebooks.as_bytes(notebook))
     shutil.copy(PROJECT_ROOT / "chapters/conftest.py", path.parent)
     command = [sys.executable, "-m", "pytest", "--nbval", "-v", "--color=no", path.name]
     report = subprocess.run(command, cwd=path.parent, capture_output=True, text=True).stdout

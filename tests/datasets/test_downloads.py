@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pooch
 import pytest
+from requests.exceptions import InvalidSchema
 
 from thesislib.datasets import (
     DataUnavailableError,
@@ -25,13 +26,15 @@ def server(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             served.requests += 1
-            self.send_response(200)
+            self.send_response(served.statuses.pop() if served.statuses else 200)
             self.send_header("Content-Length", str(len(CONTENT)))
             self.end_headers()
             self.wfile.write(served.body)
 
     served = HTTPServer(("127.0.0.1", 0), Handler)
     served.body, served.requests, served.cache = CONTENT, 0, tmp_path / "cache"
+    served.statuses = []
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
     manifest = tmp_path / "downloads.csv"
     manifest.write_text(
@@ -64,6 +67,23 @@ def test_a_bad_download_leaves_nothing_and_can_be_repeated(server, body, message
     assert not list(server.cache.iterdir())
     server.body = CONTENT
     assert downloads.fetch("toy")["toy.bin"].read_bytes() == CONTENT
+
+
+def test_a_download_is_tried_again_and_a_refusal_names_its_status(server):
+    server.statuses = [404] * 3
+    with pytest.raises(DataUnavailableError, match="404"):
+        downloads.fetch("toy")
+    server.statuses = [503] * 2
+    assert downloads.fetch("toy")["toy.bin"].read_bytes() == CONTENT
+
+
+def test_a_fault_of_the_connection_is_not_called_a_wrong_hash(server, monkeypatch):
+    def lacking_socks(*arguments, **options):
+        raise InvalidSchema("Missing dependencies for SOCKS support.")
+
+    monkeypatch.setattr("requests.get", lacking_socks)
+    with pytest.raises(DataUnavailableError, match=r"failed \(InvalidSchema: Missing"):
+        downloads.fetch("toy")
 
 
 def test_offline_says_how_to_get_the_file(server, monkeypatch):

@@ -171,3 +171,26 @@ def test_a_limit_is_named(read, monkeypatch, kind, limit, form):
     monkeypatch.setitem(limits.LIMITS, kind, limit)
     with pytest.raises(TableError, match=f"limit of {limit} {kind}"):
         read(SAVED[form])
+
+
+def test_long_cells_survive(tmp_path):
+    table = CLEAN.assign(weight=CLEAN["weight"] / 7, town=CLEAN["town"] + " and its surroundings")
+    table.to_csv(tmp_path / "long.csv", index=False)
+    found = read_table(tmp_path / "long.csv", "kind").X
+    assert found.to_dict("list") == table[["weight", "town"]].to_dict("list")
+
+
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 parses no date past 2262")
+def test_a_date_at_the_end_of_time(tmp_path):
+    dates = ["1970-01-11", "9999-12-31", "2020-01-01"]
+    CLEAN.assign(until=dates * 10).to_csv(tmp_path / "dates.csv", index=False)
+    days = read_table(tmp_path / "dates.csv", "kind").X["until"][:3]
+    assert days.tolist() == np.array(dates, "datetime64[D]").astype(int).tolist()
+
+
+def test_a_visible_sheet_comes_before_a_hidden_one(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as book:
+        CLEAN[5:].to_excel(book, sheet_name="draft", index=False)
+        CLEAN.to_excel(book, sheet_name="final", index=False)
+        book.book.active, book.sheets["draft"].sheet_state = 1, "hidden"
+    assert len(read_table(tmp_path / "book.xlsx", "kind").y) == len(CLEAN)

@@ -46,9 +46,9 @@ def test_the_vote_is_weighted_nearest_neighbours(seed):
         words[20:], y[20:]
     )
     ours = SoftInstanceDecoder(7).fit(words[20:], y[20:], CODE)
-    np.testing.assert_allclose(
-        ours.predict_proba(words[:20]), peer.predict_proba(words[:20]), atol=1e-4
-    )
+    smoothing = ours.label_smoothing_
+    expected = (1 - smoothing) * peer.predict_proba(words[:20]) + smoothing / len(CODE)
+    np.testing.assert_allclose(ours.predict_proba(words[:20]), expected, atol=1e-4)
 
 
 def test_thinning_keeps_a_rare_class_whole_and_every_class_its_weight():

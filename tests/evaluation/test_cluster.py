@@ -27,7 +27,7 @@ class OnlyOnThisMachine(LossDecoder):
 
 @pytest.fixture
 def machines(tmp_path):
-    """Yield the scheduler's address and the workers. Each process has a folder of its own."""
+    """Yield the scheduler's address, and the processes, its own first. Each has its own folder."""
     processes, contact = [], tmp_path / "scheduler.json"
 
     def start(*arguments):
@@ -53,7 +53,7 @@ def machines(tmp_path):
 
         with Client(scheduler_file=str(contact), timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-        yield json.loads(contact.read_text())["address"], processes[1:]
+        yield json.loads(contact.read_text())["address"], processes
     finally:
         for process in processes:
             process.kill()
@@ -72,7 +72,7 @@ def _check_that_estimators_follow_the_backend(address):
 
 
 def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monkeypatch, tmp_path):
-    address, workers = machines
+    address, (scheduler, *workers) = machines
 
     def experiment(**options):
         protocol = get_protocol("3", ridges=[1.0], repeats=4, folds=4)
@@ -92,9 +92,13 @@ def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monk
     assert workers[0].poll() is not None and workers[1].poll() is None
     assert any((tmp_path / "cache").iterdir()) and not any(tmp_path.glob("machine*/*"))
 
-    monkeypatch.setattr(cluster, "installation", os.getpid)
-    with pytest.raises(UserError, match="runs other code"):
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="runs other code"):
+        patch.setattr(cluster, "installation", os.getpid)
         cluster.connect(address)
+
+    monkeypatch.setattr(Cache, "store", lambda *arguments: scheduler.kill())
+    with pytest.raises(UserError, match=f"scheduler at {address} was lost"):
+        experiment(scheduler=address)
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch, tmp_path, capsys):

@@ -16,7 +16,7 @@ from thesislib.evaluation.tasks import run_tasks
 def square(n):
     print(n, end=" ", flush=True)
     if n == int(sys.argv[1]):
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGTERM)
     return n * n
 
 print(run_tasks("", [partial(square, n) for n in range(5)]))

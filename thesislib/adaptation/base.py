@@ -5,16 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from thesislib._inputs import encode_labels
-from thesislib.adaptation.domains import Table, check_sources
+from thesislib._inputs import check_numeric_table, encode_labels
+from thesislib.adaptation.domains import Table, check_sources, column_labels
+from thesislib.decoders.temperature import learn_inverse_temperature
+from thesislib.multiclass.parts import NamedPartsMixin
 from thesislib.multiclass.prediction import ScoringClassifier
-from thesislib.multiclass.temperature import learn_inverse_temperature
 
 
-class AdaptationClassifier(ScoringClassifier, ABC):
+class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
     """A subclass writes ``_fit(domains, n_classes)``, with the target first, and ``_scores(X)``."""
+
+    _source_columns: tuple[list[Any] | None, ...] = ()
 
     @abstractmethod
     def _fit(self, domains: list[Table], n_classes: int) -> None: ...
@@ -33,15 +35,16 @@ class AdaptationClassifier(ScoringClassifier, ABC):
             Labelled tables, each with its own rows and features. Only the target's classes are
             predicted, so source rows of any other class are left out. A source may lack classes.
         """
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        X = check_numeric_table(self, X, reset=True)
         classes, y = encode_labels(X, y)
         self._fit([(X, y), *check_sources(sources, classes)], len(classes))
         self.classes_ = classes
+        self._source_columns = tuple(column_labels(table) for table, _ in sources or ())
         self.inverse_temperature_ = learn_inverse_temperature(self._scores, X, y)
         return self
 
     def _check_queries(self, X: Any) -> Any:
-        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return check_numeric_table(self, X, reset=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

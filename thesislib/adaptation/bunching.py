@@ -9,16 +9,15 @@ from scipy.special import expit
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._inputs import numeric_table
 from thesislib._parameters import check_count, check_fraction, check_positive
 from thesislib.adaptation.base import AdaptationClassifier
 from thesislib.adaptation.descent import Descent, divergence
-from thesislib.adaptation.domains import Scaling, Table
+from thesislib.adaptation.domains import Scaling, Table, column_labels, source_table
 from thesislib.adaptation.rules import check_rule, fit_rule
 from thesislib.codes._names import build_code, settle_auto
 from thesislib.decoders.base import class_sums, settle_ties
+from thesislib.decoders.temperature import learn_inverse_temperature
 from thesislib.multiclass.base import column_names
-from thesislib.multiclass.temperature import learn_inverse_temperature
 
 
 def improve_code(maps: Sequence[Descent], reference: np.ndarray, alpha: float) -> np.ndarray:
@@ -217,7 +216,10 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         check_is_fitted(self)
         if source not in range(len(self._maps) - 1):
             raise ValueError(f"There is no source {source!r}; the fit had {len(self._maps) - 1}.")
-        X, width = numeric_table(X, f"Source {source}"), len(self._maps[source + 1][1]) - 1
+        names, fitted = column_labels(X), dict(enumerate(self._source_columns)).get(source)
+        if names and fitted and names != fitted:
+            raise ValueError(f"X must have the columns of source {source}, in the same order.")
+        X, width = source_table(X, source), len(self._maps[source + 1][1]) - 1
         if X.shape[1] != width:
             raise ValueError(f"X has {X.shape[1]} features, but source {source} has {width}.")
         return expit(self._logits(X, source + 1))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import column_or_1d
 
-from thesislib._inputs import numeric_table
+from thesislib._inputs import frame_as_pandas, numeric_table
 from thesislib.learners.newton_cg import CentredDesign, centred_design
 from thesislib.learners.scaling import moments
 
@@ -44,6 +44,20 @@ def inner_products(left: CentredDesign, right: CentredDesign) -> np.ndarray:
     return products
 
 
+def source_table(X: Any, position: int) -> Any:
+    return numeric_table(
+        X,
+        f"Source {position}",
+        remedy="A Pipeline transforms the target alone, so encode and impute a source before you "
+        "pass it, as in SimpleImputer().fit_transform(X_source).",
+    )
+
+
+def column_labels(X: Any) -> list[Any] | None:
+    X = frame_as_pandas(X)
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
 def check_sources(sources: Any, classes: np.ndarray) -> list[Table]:
     """Number each source's labels as the target's are, and leave out rows of other classes."""
     if sources is None:
@@ -55,7 +69,7 @@ def check_sources(sources: Any, classes: np.ndarray) -> list[Table]:
     number_of = {label: number for number, label in enumerate(classes.tolist())}
     checked = []
     for position, (X, labels) in enumerate(sources):
-        X, labels = numeric_table(X, f"Source {position}"), column_or_1d(labels).tolist()
+        X, labels = source_table(X, position), column_or_1d(labels).tolist()
         if X.shape[0] != len(labels):
             raise ValueError(f"Source {position} has {X.shape[0]} rows but {len(labels)} labels.")
         y = np.array([number_of.get(label, -1) for label in labels])

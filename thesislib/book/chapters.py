@@ -1,6 +1,5 @@
 """Finding chapters by name, and working out the parameters of a run."""
 
-import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,6 +9,7 @@ from typing import Any
 import nbformat
 
 from thesislib._errors import UserError
+from thesislib.book.parameters import defaults_of, read_parameters
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,10 @@ class Chapter:
     @classmethod
     def read(cls, path: Path) -> "Chapter":
         notebook = nbformat.read(path, as_version=4)
-        defaults = {
-            ast.unparse(line.targets[0]): ast.literal_eval(line.value)
-            for cell in notebook.cells
-            if "parameters" in cell.metadata.get("tags", [])
-            for line in ast.parse(cell.source).body
-            if isinstance(line, ast.Assign)
-        }
         notes = notebook.metadata.get("thesislib", {})
         return cls(
             path,
-            defaults,
+            defaults_of(notebook),
             quick=dict(notes.get("quick", {})),
             downloads=notes.get("downloads", []),
             runs_last=notes.get("runs_last", False),
@@ -47,25 +40,8 @@ class Chapter:
 
     def parameters(self, quick: bool, overrides: Mapping[str, str]) -> dict[str, Any]:
         """Return the parameters of a run that differ from the published protocol."""
-        chosen = dict(self.quick) if quick else {}
-        for name, text in overrides.items():
-            if name in self.defaults:
-                chosen[name] = _parse(name, text, self.defaults[name])
+        chosen = (self.quick if quick else {}) | read_parameters(overrides, self.defaults)
         return {name: value for name, value in chosen.items() if value != self.defaults[name]}
-
-
-def _parse(name: str, text: str, default: Any) -> Any:
-    """Read a value from the command line as the type of its default."""
-    if isinstance(default, list):
-        items = [item.strip(" '\"") for item in text.strip("[] ").split(",")]
-        return [_parse(name, item, default[0]) for item in items]
-    try:
-        if isinstance(default, bool):
-            return {"true": True, "false": False}[text.lower()]
-        return type(default)(text)
-    except (ValueError, KeyError):
-        kind = {bool: "true or false", int: "a whole number"}.get(type(default), "a number")
-        raise UserError(f"The parameter {name} takes {kind}; got {text!r}.") from None
 
 
 def find_chapters(root: Path, wanted: Sequence[str] = ()) -> list[Chapter]:

@@ -1,65 +1,12 @@
-"""Executing one notebook with papermill, and keeping what it shows."""
+"""Tidying an executed notebook, and reading what it shows."""
 
 import base64
-import logging
-import os
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 import nbformat
-import papermill
-from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from thesislib._errors import UserError
-from thesislib._files import write_whole
-from thesislib.evaluation import progress, settings
 
-
-@contextmanager
-def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set environment variables, which a kernel inherits, for the length of a block."""
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-
-
-def execute(path: Path, parameters: Mapping[str, Any], scratch: Path) -> NotebookNode:
-    """Run a notebook in this interpreter's environment. The file itself is only read."""
-    log = scratch / "progress.jsonl"
-    variables = {settings.PROGRESS: str(log), "JUPYTER_PREFER_ENV_PATH": "1"}
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    try:
-        with environment(variables), progress.following(log):
-            notebook = papermill.execute_notebook(
-                str(path),
-                None,
-                dict(parameters),
-                kernel_name="python3",
-                cwd=str(scratch),
-                progress_bar=False,
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-            )
-    except papermill.PapermillExecutionError as error:
-        if error.ename in ("UserError", "TableError"):
-            raise UserError(error.evalue) from None
-        trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback[-3:]))
-        raise UserError(
-            f"{path.stem} failed in cell {error.exec_count} with {error.ename}: {error.evalue}\n\n{trace}"
-        ) from None
-    except DeadKernelError:
-        raise UserError(f"The kernel of {path.stem} died. Is memory short?") from None
-    return _without_run_details(notebook)
-
-
-def _without_run_details(notebook: NotebookNode) -> NotebookNode:
+def without_run_details(notebook: NotebookNode) -> NotebookNode:
     """Drop times and versions, so that the same results give the same file."""
     notebook.metadata.pop("papermill", None)
     notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
@@ -93,8 +40,8 @@ def add_notice(notebook: NotebookNode, title: str, text: str) -> None:
     notebook.cells.insert(1, notice)
 
 
-def write(notebook: NotebookNode, path: Path) -> None:
-    write_whole(path, (nbformat.writes(notebook) + "\n").encode())
+def as_bytes(notebook: NotebookNode) -> bytes:
+    return (nbformat.writes(notebook) + "\n").encode()
 
 
 def figure_outputs(cell: NotebookNode) -> list[NotebookNode]:

@@ -1,5 +1,7 @@
 """Rendering notebooks that already have their outputs into the HTML book."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,19 +11,22 @@ import nbformat
 
 from thesislib._errors import UserError
 from thesislib.book import notebooks
-from thesislib.book.folders import swap_folder, workspace
+from thesislib.book.outputs import PAGES, Files, OutputFolder
+from thesislib.book.workspace import workspace
 
 _MATHJAX_PARTS = ("tex-chtml.js", "output/chtml/fonts/woff-v2")
+_BUILD = (
+    "from thesislib._lifetime import exit_with; exit_with({owner});"
+    "from jupyter_book.cli.main import main; main()"
+)
 
 
-def check_replaceable(out: Path) -> None:
-    """The book replaces ``html/`` as a whole, so that must not be a folder of the user's own."""
-    html = out / "html"
-    if html.is_file() or (any(html.glob("*")) and not (html / "_static/book.css").exists()):
-        raise UserError(f"{html} exists and is no book of ours. Move it, or pass another --out.")
+def check_pages(folder: OutputFolder) -> None:
+    """Refuse a site of the user's own before any work is done."""
+    folder.check(PAGES, ["html/index.html"])
 
 
-def _gather_sources(root: Path, executed: Path | None, sources: Path) -> None:
+def _gather_sources(root: Path, executed: Files | None, sources: Path) -> None:
     leave_out = shutil.ignore_patterns(".*", "__pycache__", "*.py")
     for folder in ("chapters", "docs", "_static"):
         shutil.copytree(
@@ -31,8 +36,8 @@ def _gather_sources(root: Path, executed: Path | None, sources: Path) -> None:
     for name in ("_config.yml", "_toc.yml"):
         shutil.copyfile(root / name, sources / name)
     for path in (sources / "chapters").glob("*.ipynb"):
-        rerun = executed / path.name if executed else path
-        notebook = nbformat.read(rerun if rerun.exists() else path, as_version=4)
+        content = (executed or {}).get(f"notebooks/{path.name}") or path.read_bytes()
+        notebook = nbformat.reads(content.decode(), as_version=4)
         for cell in notebook.cells:
             # MyST-NB reads alt text from the cell alone, so a cell shows at most one figure.
             for output in notebooks.figure_outputs(cell):
@@ -43,7 +48,7 @@ def _gather_sources(root: Path, executed: Path | None, sources: Path) -> None:
                 cell.metadata["mystnb"] = {"code_prompt_show": "Show the parameters"}
             if "injected-parameters" in cell.metadata.get("tags", []):
                 cell.metadata.tags.append("remove-cell")
-        notebooks.write(notebook, path)
+        path.write_bytes(notebooks.as_bytes(notebook))
 
 
 def _slim_mathjax(folder: Path) -> None:
@@ -54,30 +59,35 @@ def _slim_mathjax(folder: Path) -> None:
             path.rmdir() if path.is_dir() else path.unlink()
 
 
-def build_html(root: Path, scratch: Path, executed: Path | None = None) -> Path:
+def build_html(root: Path, scratch: Path, executed: Files | None = None) -> Files:
     """Build the book in ``scratch``, taking notebooks from ``executed`` where it has them."""
     print("Rendering the book", file=sys.stderr)
     sources = scratch / "sources"
     _gather_sources(root, executed, sources)
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    command = [sys.executable, "-c", _BUILD.format(owner=os.getpid()), "build"]
     build = subprocess.run(
         [*command, str(sources), "-W", "--keep-going", "--all", "-q"],
         capture_output=True,
         text=True,
+        start_new_session=True,  # Ctrl-C is ours to report
     )
     if build.returncode:
+        if refusal := re.search(r"\[Errno \d+\] .*", build.stderr):
+            raise UserError(f"The book did not render: {refusal[0]}")
         faults = build.stderr.partition("Traceback (most")[0].strip() or build.stderr
         raise UserError(f"The book did not render:\n{faults.replace(str(sources), '.')}")
     html = sources / "_build" / "html"
     _slim_mathjax(html / "_static" / "mathjax")
     # Without this file, GitHub Pages hides the folders that start with an underscore.
     (html / ".nojekyll").touch()
-    return html
+    paths = (path for path in sorted(html.rglob("*")) if path.is_file())
+    return {path.relative_to(html.parent).as_posix(): path.read_bytes() for path in paths}
 
 
 def render(root: Path, out: Path) -> Path:
     """Render the stored results into ``out/html``, and return its first page."""
-    check_replaceable(out)
     with workspace(out) as scratch:
-        swap_folder(build_html(root, scratch), out / "html")
+        check_pages(OutputFolder(out))
+        pages = build_html(root, scratch)
+        OutputFolder(out).publish({PAGES: pages})
     return out / "html" / "index.html"

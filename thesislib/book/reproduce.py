@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,14 @@ import joblib
 import nbformat
 
 from thesislib._errors import UserError
+from thesislib._files import write_whole
 from thesislib.book import notebooks
 from thesislib.book.chapters import Chapter, check_parameter_names, find_chapters
-from thesislib.book.folders import copy_files, swap_folder, workspace
-from thesislib.book.record import read_outputs, store_results, write_outputs
-from thesislib.book.render import build_html, check_replaceable
+from thesislib.book.kernels import Kernels
+from thesislib.book.outputs import PAGES, Files, OutputFolder
+from thesislib.book.record import read_outputs, results_to_store
+from thesislib.book.render import build_html, check_pages
+from thesislib.book.workspace import workspace
 from thesislib.datasets import downloads
 from thesislib.evaluation import settings
 from thesislib.evaluation.cluster import connect
@@ -52,10 +56,10 @@ class Request:
         return {name: str(value) for name, value in variables.items() if value is not None}
 
 
-def _without_data(chapters: Sequence[Chapter], strict: bool) -> set[str]:
+def _without_data(chapters: Sequence[Chapter], strict: bool, offline: bool) -> set[str]:
     lacking = set()
     for chapter in chapters:
-        if reason := downloads.why_unavailable(chapter.downloads):
+        if reason := downloads.why_unavailable(chapter.downloads, offline):
             if strict:
                 raise UserError(f"{chapter.name} cannot be re-run. {reason}")
             print(
@@ -65,6 +69,11 @@ def _without_data(chapters: Sequence[Chapter], strict: bool) -> set[str]:
     return lacking
 
 
+def _say(line: str) -> None:
+    """In one write, since chapters run side by side."""
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)
+
+
 def _as_code(text: str) -> str:
     """A Markdown code span, whatever backticks a user's text holds."""
     fence = "`" * (text.count("`") + 1)
@@ -72,18 +81,18 @@ def _as_code(text: str) -> str:
 
 
 def _rerun(
+    kernels: Kernels,
     chapter: Chapter,
     parameters: dict[str, Any],
     quick: bool,
     scratch: Path,
     variables: dict[str, str],
 ) -> Any:
-    print(f"{chapter.name}: running", file=sys.stderr, flush=True)
+    _say(f"{chapter.name}: running")
     start, folder = time.monotonic(), scratch / chapter.name
     folder.mkdir()
-    with notebooks.environment(variables):
-        notebook = notebooks.execute(chapter.path, parameters, folder)
-    print(f"{chapter.name}: done in {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
+    notebook = kernels.execute(chapter.path, parameters, folder, variables)
+    _say(f"{chapter.name}: done in {time.monotonic() - start:.0f} s")
     if parameters:
         changes = ", ".join(_as_code(f"{name} = {value!r}") for name, value in parameters.items())
         notebooks.add_notice(
@@ -96,14 +105,14 @@ def _rerun(
     return notebook
 
 
-def _mark_inherited_changes(notebook: Any, staged: Path) -> None:
+def _mark_inherited_changes(notebook: Any, executed: Files) -> None:
     """The last chapter runs no experiment, but reads the results of those that do."""
     changed = [
-        path.stem
-        for path in sorted(staged.glob("*.ipynb"))
+        Path(file).stem
+        for file, content in sorted(executed.items())
         if any(
             "injected-parameters" in cell.metadata.get("tags", [])
-            for cell in nbformat.read(path, as_version=4).cells
+            for cell in nbformat.reads(content.decode(), as_version=4).cells
         )
     ]
     if changed:
@@ -127,10 +136,59 @@ def _kept(chapter: Chapter) -> Any:
     return notebook
 
 
-def _stage(chapter: Chapter, notebook: Any, staged: Path) -> None:
-    if chapter.runs_last:
-        _mark_inherited_changes(notebook, staged / "notebooks")
-    notebooks.write(notebook, staged / "notebooks" / chapter.path.name)
+def _notebook_file(chapter: Chapter) -> str:
+    return f"notebooks/{chapter.path.name}"
+
+
+def _results_file(chapter: Chapter) -> str:
+    return f"results/{chapter.name}.csv"
+
+
+def _run_chapters(
+    root: Path,
+    chapters: Sequence[Chapter],
+    plan: Mapping[str, dict[str, Any]],
+    request: Request,
+    scratch: Path,
+    executed: dict[str, bytes],
+) -> dict[str, Files]:
+    """Return each chapter's outputs, and add its notebook to ``executed``.
+
+    A chapter that is not in the ``plan`` lacks its data, and gets its stored outputs.
+    """
+    staged, kernels, outputs = scratch / "staged", Kernels(), dict[str, Files]()
+    variables = request.environment() | {
+        settings.OUT: str(staged),
+        settings.CACHE: str(scratch.parent / "cache"),
+    }
+    for chapter in (chapter for chapter in chapters if chapter.name not in plan):
+        notebook, stored = _kept(chapter), read_outputs(chapter.name, root / "data")
+        outputs[chapter.name] = notebooks.stored_figures(notebook) | stored
+        executed[_notebook_file(chapter)] = notebooks.as_bytes(notebook)
+    for last, group in groupby(chapters, lambda chapter: chapter.runs_last):
+        ready = [chapter for chapter in group if chapter.name in plan]
+        at_once = request.chapters_at_once(len(ready))
+        own = variables | ({settings.JOBS: "1"} if at_once > 1 else {})
+        jobs = [
+            partial(_rerun, kernels, chapter, plan[chapter.name], request.quick, scratch, own)
+            for chapter in ready
+        ]
+        for chapter, notebook in zip(ready, kernels.run(jobs, at_once), strict=True):
+            if last:
+                _mark_inherited_changes(notebook, executed)
+            outputs[chapter.name] = read_outputs(chapter.name, staged)
+            executed[_notebook_file(chapter)] = notebooks.as_bytes(notebook)
+    return outputs
+
+
+def _inherit(folder: OutputFolder, left_out: Sequence[Chapter], staged: Path) -> dict[str, bytes]:
+    """Stage an earlier run's results of those chapters, and return its notebooks."""
+    executed: dict[str, bytes] = {}
+    for chapter in left_out:
+        executed |= folder.earlier(chapter.path.name, _notebook_file(chapter))
+        for file, content in folder.earlier(chapter.name, _results_file(chapter)).items():
+            write_whole(staged / file, content)
+    return executed
 
 
 def reproduce(root: Path, out: Path, request: Request) -> Path:
@@ -142,47 +200,30 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
     }
     if request.update and (request.quick or request.parameters):
         raise UserError("--update stores the published protocol, so it takes no --quick or -p.")
-    check_replaceable(out)
     if request.scheduler:
         connect(request.scheduler).close()
 
-    with workspace(out) as scratch, notebooks.environment(request.environment()):
-        lacking = _without_data(chapters, request.strict)
-        staged = scratch / "staged"
-        # Chapters left out of this run keep an earlier run's outputs, or else the stored ones.
-        if not request.update:
-            copy_files(out / "notebooks", staged / "notebooks", "*.ipynb")
-            copy_files(out / "results", staged / "results", "[0-9]*.csv")
-        variables = request.environment() | {
-            settings.OUT: str(staged),
-            settings.CACHE: str(out / "cache"),
-        }
-        outputs = {}
+    with workspace(out) as scratch:
+        folder = OutputFolder(out)
+        check_pages(folder)
         for chapter in chapters:
-            if chapter.name in lacking:
-                notebook = _kept(chapter)
-                outputs[chapter.name] = notebooks.stored_figures(notebook)
-                outputs[chapter.name] |= read_outputs(chapter.name, root / "data")
-                write_outputs(chapter.name, outputs[chapter.name], staged)
-                _stage(chapter, notebook, staged)
-        for _, group in groupby(chapters, lambda chapter: chapter.runs_last):
-            ready = [chapter for chapter in group if chapter.name not in lacking]
-            at_once = request.chapters_at_once(len(ready))
-            own = variables | ({settings.JOBS: "1"} if at_once > 1 else {})
-            executed = joblib.Parallel(at_once, batch_size=1)(
-                joblib.delayed(_rerun)(chapter, plan[chapter.name], request.quick, scratch, own)
-                for chapter in ready
-            )
-            for chapter, notebook in zip(ready, executed, strict=True):
-                outputs[chapter.name] = read_outputs(chapter.name, staged)
-                _stage(chapter, notebook, staged)
+            folder.check(chapter.path.name, [_notebook_file(chapter)])
+            folder.check(chapter.name, [_results_file(chapter)])
+        for name in _without_data(chapters, request.strict, request.offline):
+            del plan[name]
+        # Chapters left out of this run keep an earlier run's outputs, or else the stored ones.
+        left_out = [one for one in find_chapters(root) if one not in chapters]
+        executed = _inherit(folder, [] if request.update else left_out, scratch / "staged")
+        sets = _run_chapters(root, chapters, plan, request, scratch, executed)
 
-        swap_folder(build_html(root, scratch, staged / "notebooks"), out / "html")
-        copy_files(staged / "notebooks", out / "notebooks")
-        for name, files in outputs.items():
-            write_outputs(name, files, out)
-        if request.update:
-            for name in plan.keys() - lacking:
-                copy_files(staged / "notebooks", root / "chapters", f"{name}.ipynb")
-                store_results(name, staged, root / "data")
+        stored: dict[Path, bytes] = {}
+        for chapter in chapters:
+            file = _notebook_file(chapter)
+            sets[chapter.path.name] = {file: executed[file]}
+            if request.update and chapter.name in plan:
+                results = results_to_store(chapter.name, sets[chapter.name], root / "data")
+                stored |= {root / "data" / path: content for path, content in results.items()}
+                stored[chapter.path] = executed[file]
+        sets[PAGES] = build_html(root, scratch, executed)
+        OutputFolder(out).publish(sets, also=stored)
     return out / "html" / "index.html"

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,11 @@ import pandas as pd
 
 from thesislib._errors import UserError
 from thesislib.book.additions import Additions
-from thesislib.book.record import with_record, write_outputs
+from thesislib.book.chapters import Chapter
+from thesislib.book.outputs import OutputFolder
+from thesislib.book.parameters import read_parameters
+from thesislib.book.record import with_record
+from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.datasets.published import COLUMNS, KEY
 from thesislib.display.export import csv_bytes, page
 from thesislib.display.text import show_list, show_text
@@ -30,12 +33,15 @@ def _is_plain(value: Any) -> bool:
 class Run:
     """Made right after the parameters cell, from the notebook's ``globals()``.
 
+    It checks a chapter's parameters, and gives each the type of its default there.
     With an output folder, which the parameter ``out`` or the command line gives, it gathers the
     results and exhibits. None is written before :meth:`finish`, so a failed run changes nothing.
     """
 
-    def __init__(self, name: str, namespace: Mapping[str, Any], figures: str = "figures") -> None:
+    def __init__(self, name: str, namespace: dict[str, Any], figures: str = "figures") -> None:
         self.name, self._namespace = name, namespace
+        if (path := PROJECT_ROOT / "chapters" / f"{name}.ipynb").is_file():
+            namespace |= read_parameters(namespace, Chapter.read(path).defaults)
         out = namespace.get("out") or settings.path_setting(settings.OUT)
         self.out = Path(str(out)).expanduser().resolve() if out else None
         parameters = {
@@ -54,6 +60,7 @@ class Run:
                 self.out.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise UserError(f"Cannot write to {self.out}: {error.strerror}.") from None
+            OutputFolder(self.out).check(name, [f"results/{name}.csv"])
             os.environ.setdefault(settings.CACHE, str(self.out / "cache"))
 
     def additions(self) -> Additions:
@@ -100,6 +107,5 @@ class Run:
     def finish(self) -> None:
         """Write the files and their record, if the run has an output folder."""
         if self.out:
-            write_outputs(
-                self.name, with_record(self.name, self.record, page.files or {}), self.out
-            )
+            files = with_record(self.name, self.record, page.files or {})
+            OutputFolder(self.out).publish({self.name: files})

@@ -34,9 +34,19 @@ CODES: dict[str, Callable[[], Code]] = {
 }
 
 
+def is_auto(code: Any) -> bool:
+    """``set_params(code__random_state=...)`` turns the name into an object, with the same meaning."""
+    return isinstance(code, AutomaticCode) or (isinstance(code, str) and code == "auto")
+
+
 def settle_auto(code: Any, meaning: str) -> Any:
     """Give "auto" the meaning that it has for one estimator."""
-    return meaning if isinstance(code, str) and code == "auto" else code
+    if not is_auto(code):
+        return code
+    settled = CODES[meaning]()
+    if "random_state" in settled.get_params():
+        settled.set_params(random_state=getattr(code, "random_state", None))
+    return settled
 
 
 def build_code(code: Any, X: Any, y: np.ndarray, random_state: Any = None) -> np.ndarray:

@@ -4,18 +4,21 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import reduce
+from inspect import signature
 from math import ceil
+from numbers import Integral
 from typing import Any, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from thesislib._batches import batches
-from thesislib._inputs import check_table, encode_labels
+from thesislib._inputs import check_table, encode_groups, encode_labels
+from thesislib._parallel import parallel
 from thesislib._parameters import check_choice, check_fraction
 from thesislib._progress import bars_hidden
 from thesislib.conformal.folds import Folds, calibration_split, inner_folds
@@ -79,30 +82,59 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
     random_state: Any
 
     @abstractmethod
-    def _fit_scorer(self, X: Any, y: np.ndarray, n_classes: int, seed: int) -> Scorer: ...
+    def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> Scorer:
+        """Train on those ``rows`` alone. They may lack some of the classes in ``y``."""
 
     def _fit_transducer(self, X: Any, y: np.ndarray, folds: Folds, seed: int) -> Transducer:
         raise ValueError(f"{type(self).__name__} has no transductive method.")
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _check_settings(self, X: Any, classes: np.ndarray) -> None:
+        check_choice("method", self.method, METHODS)
+        if self.method != "split":
+            self._warn_if_set("calibration_size", "method='split'")
+        elif isinstance(self.cv, Integral | str | None):
+            self._warn_if_set("cv", "method='cross' or 'transductive'")
+        else:
+            # Whoever passes folds relies on them, and would get a guarantee that does not hold.
+            raise ValueError(
+                "method='split' draws its own calibration rows, and cannot use the folds in cv. "
+                "Use method='cross', or leave cv out and pass groups to fit."
+            )
+
+    def _warn_if_set(self, name: str, used_by: str) -> None:
+        argument, value = signature(type(self)).parameters.get(name), getattr(self, name)
+        if argument and value is not None and value != argument.default:
+            warnings.warn(f"{name}={value!r} has no effect here. It needs {used_by}.", stacklevel=2)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train the inner models, and score the rows that each has not seen.
 
         There is no ``sample_weight``: the guarantee needs all rows to count alike.
+
+        Parameters
+        ----------
+        X : table of n_samples rows
+        y : array of shape (n_samples,)
+        groups : array of shape (n_samples,), optional
+            Each row's subject, if queries will come from new subjects. No row is then scored by a
+            model that saw its group. ``calibration_size`` is a share of the groups, and "loo"
+            leaves out one group at a time.
         """
-        check_choice("method", self.method, METHODS)
         X = check_table(self, X, reset=True)
         classes, y = encode_labels(X, y)
+        self._check_settings(X, classes)
+        groups = None if groups is None else encode_groups(groups, len(y))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         rng = np.random.default_rng(seed)
         if self.method == "split":
-            folds = calibration_split(len(y), self.calibration_size, rng)
+            folds = calibration_split(len(y), self.calibration_size, groups, rng)
         else:
-            folds = inner_folds(self.cv, X, y, self.method == "transductive", rng)
+            folds = inner_folds(self.cv, X, y, groups, self.method == "transductive", rng)
         transducer, calibrations = None, []
         if self.method == "transductive":
             transducer = self._fit_transducer(X, y, folds, seed)
         else:
-            calibrations = Parallel(self.n_jobs)(
+            calibrations = parallel(self.n_jobs)(
                 delayed(self._calibrate)(X, y, folds, fold, seed)
                 for fold, rows in enumerate(folds.held_out)
                 if len(rows)
@@ -111,11 +143,15 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.n_calibration_ = sizes if self.class_conditional else np.full_like(sizes, sizes.sum())
         self.classes_, self.folds_, self.seed_ = classes, folds, seed
         self.transducer_, self.calibrations_ = transducer, calibrations
+        self._review(X, y)
         return self
+
+    def _review(self, X: Any, y: np.ndarray) -> None:
+        """A subclass may warn here of a fit that is valid, but of little use."""
 
     def _calibrate(self, X: Any, y: np.ndarray, folds: Folds, fold: int, seed: int) -> Calibration:
         train, test, n_classes = folds.training(fold), folds.held_out[fold], int(y.max()) + 1
-        scorer = self._fit_scorer(take_rows(X, train), y[train], n_classes, seed)
+        scorer = self._fit_scorer(X, y, train, seed)
         return Calibration(scorer, take_rows(X, test), y[test], n_classes, self.class_conditional)
 
     def _count(self, X: Any, fold_draws: np.ndarray) -> np.ndarray:
@@ -141,7 +177,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         else:
             chunks = self.transducer_.plan(n_samples)
         n_jobs = 1 if self.transducer_ is None else self.n_jobs
-        counted = Parallel(n_jobs, return_as="generator")(
+        counted = parallel(n_jobs, "generator")(
             delayed(self._count)(take_rows(X, rows), fold_draws[rows]) for rows in chunks
         )
         result = np.empty((n_samples, len(self.classes_)))

@@ -1,5 +1,6 @@
 """The inner splits of a conformal classifier. None is stratified: labels must not steer them."""
 
+import warnings
 from numbers import Integral
 from typing import Any
 
@@ -23,34 +24,63 @@ class Folds:
         return self.open_to_queries.start + (draws * len(self.open_to_queries)).astype(int)
 
 
-def calibration_split(n_samples: int, share: float, rng: np.random.Generator) -> Folds:
+def _units(n_samples: int, groups: np.ndarray | None) -> tuple[np.ndarray, int]:
+    """Number what must stay together: each row's group, or else the row alone."""
+    if groups is None:
+        return np.arange(n_samples), n_samples
+    if not groups.any():
+        raise ValueError("groups has only one group. To hold one out, two or more are needed.")
+    return groups, int(groups.max()) + 1
+
+
+def calibration_split(
+    n_samples: int, share: float, groups: np.ndarray | None, rng: np.random.Generator
+) -> Folds:
     check_fraction("calibration_size", share)
-    size = int(np.clip(round(share * n_samples), 1, n_samples - 1))
-    return Folds([np.sort(rng.permutation(n_samples)[:size])], n_samples, range(1))
+    unit, n_units = _units(n_samples, groups)
+    size = int(np.clip(round(share * n_units), 1, n_units - 1))
+    held_out = np.flatnonzero(np.isin(unit, rng.permutation(n_units)[:size]))
+    return Folds([held_out], n_samples, range(1))
+
+
+def _splitters_folds(cv: Any, X: Any, y: np.ndarray, groups: np.ndarray | None) -> Folds:
+    if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
+        raise ValueError(f"cv must be a number of folds, a splitter or 'loo'; got {cv!r}.")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")  # refused below
+        splits = list(check_cv(cv).split(X, y, *(() if groups is None else (groups,))))
+    rows = np.arange(len(y))
+    held_out = [rows[test] for _, test in splits]
+    if len(splits) < 2 or not np.array_equal(np.sort(np.concatenate(held_out)), rows):
+        raise ValueError("cv must hold out every row exactly once, as KFold does.")
+    if groups is not None and sum(len(set(groups[one])) for one in held_out) > len(set(groups)):
+        raise ValueError(
+            "cv puts rows of one group into different folds. With groups, give a number of "
+            "folds, or a splitter such as GroupKFold."
+        )
+    return Folds(held_out, len(y), range(len(held_out)))
 
 
 def inner_folds(
-    cv: Any, X: Any, y: np.ndarray, transductive: bool, rng: np.random.Generator
+    cv: Any,
+    X: Any,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    transductive: bool,
+    rng: np.random.Generator,
 ) -> Folds:
-    n_samples = len(y)
+    unit, n_units = _units(len(y), groups)
     if isinstance(cv, str) and cv == "loo":
         # A query is left out alone too, in a last fold with no other rows.
-        alone = [*np.arange(n_samples)[:, None], np.arange(0)]
-        return Folds(alone, n_samples, range(n_samples, n_samples + 1))
-    if isinstance(cv, Integral):
-        check_count("cv", cv, 2)
-        n_folds = min(int(cv), n_samples)
-        # A query draws its fold on its own. It is like any other row only if they all do.
-        fold = rng.integers(n_folds, size=n_samples) if transductive else rng.permutation(n_samples)
-        held_out = [np.flatnonzero(fold % n_folds == number) for number in range(n_folds)]
-        return Folds(held_out, n_samples, range(n_folds))
-    if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
-        raise ValueError(f"cv must be a number of folds, a splitter or 'loo'; got {cv!r}.")
-    splits = list(check_cv(cv).split(X, y))
-    held_out = [np.arange(n_samples)[test] for _, test in splits]
-    once = len(splits) > 1 and np.array_equal(
-        np.sort(np.concatenate(held_out)), np.arange(n_samples)
-    )
-    if not once:
-        raise ValueError("cv must hold out every row exactly once, as KFold does.")
-    return Folds(held_out, n_samples, range(len(held_out)))
+        alone = np.split(np.argsort(unit, kind="stable"), np.cumsum(np.bincount(unit)))
+        return Folds(alone, len(y), range(n_units, n_units + 1))
+    if not isinstance(cv, Integral):
+        return _splitters_folds(cv, X, y, groups)
+    check_count("cv", cv, 2)
+    n_folds = min(int(cv), n_units)
+    # A query draws its fold on its own. It is like any other row only if they all do. Groups have
+    # no such exact guarantee to keep, and a few of them could all draw the same fold.
+    drawn = transductive and groups is None
+    fold = rng.integers(n_folds, size=n_units) if drawn else rng.permutation(n_units) % n_folds
+    held_out = [np.flatnonzero(fold[unit] == number) for number in range(n_folds)]
+    return Folds(held_out, len(y), range(n_folds))

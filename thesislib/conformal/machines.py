@@ -1,21 +1,31 @@
 """Conformal machines on a code: MCCD, PCCD and Vovk's one-vs-all scheme (section 5.3)."""
 
+import warnings
 from dataclasses import dataclass
+from functools import partial
+from math import comb
 from typing import Any
 
 import numpy as np
 
 from thesislib._inputs import numeric_table
 from thesislib._parameters import check_choice, named_part
-from thesislib.codes._names import CODES, build_code, settle_auto
+from thesislib.codes._names import CODES, build_code, is_auto, settle_auto
+from thesislib.codes.automatic import MOST_CLASSES_FOR_PAIRS
 from thesislib.codes.base import FixedCode
 from thesislib.conformal.aggregators import AGGREGATES, Aggregator, make_aggregator
-from thesislib.conformal.base import ConformalClassifier
+from thesislib.conformal.base import ConformalClassifier, Scorer
 from thesislib.conformal.folds import Folds
 from thesislib.conformal.pooling import PooledRefits
-from thesislib.learners import RidgeLogistic, fit_columns
+from thesislib.decoders import BlendedDecoder
+from thesislib.learners import RidgeLogistic
 from thesislib.learners.base import Columns
+from thesislib.learners.columns import fit_columns_on, take_rows, training_table
 from thesislib.learners.owner import BaseLearnerOwner
+from thesislib.learners.pairwise import is_pairwise
+from thesislib.multiclass.parts import NamedPartsMixin
+
+_FEW_CLASSES, _REVIEWED_ROWS, _LARGE_SET = 10, 500, 2
 
 
 @dataclass
@@ -26,6 +36,22 @@ class _CodeScorer:
 
     def scores(self, X: Any) -> np.ndarray:
         return self.aggregator.of_queries(self.columns.log_odds(X))
+
+
+@dataclass
+class _LearntScorer:
+    """The log-odds against each class, by a decoder that has learnt from the code words."""
+
+    columns: Columns
+    decoder: BlendedDecoder
+
+    def scores(self, X: Any) -> np.ndarray:
+        chances = self.decoder.predict_proba(self.columns.words(X))
+        best = np.arange(chances.shape[1]) == chances.argmax(axis=1)[:, None]
+        # Near certainty, one minus the best class's chance would lose every digit.
+        against = np.where(best, chances.sum(axis=1, where=~best, keepdims=True), 1 - chances)
+        with np.errstate(divide="ignore"):
+            return np.log(against) - np.log(chances)
 
 
 def _is_learnt(code: Any) -> bool:
@@ -44,7 +70,7 @@ def _learn_code(code: Any, X: Any, y: np.ndarray, n_classes: int) -> np.ndarray:
     return np.hstack([matrix, one_vs_all[:, ~present]])
 
 
-class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
+class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerOwner):
     """Sets of labels that hold the true one with a chosen probability.
 
     A row's nonconformity for a column is the probability given to the wrong side (Eq. 5.4). The
@@ -59,10 +85,12 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
         "transductive". A code that is learnt from data sees an inner model's training rows only,
         and cannot be transductive. Where zeros are ruled out, "auto" is exhaustive up to 7
         classes and "dense" above, or one-vs-all for "vovk".
-    aggregate : {"mean", "poisson", "vovk"}, default="mean"
+    aggregate : {"auto", "mean", "poisson", "vovk", "learnt"}, default="auto"
         "mean" is MCCD (Eq. 5.3), over the columns that involve the class. "poisson" is PCCD
         (Eq. 5.5). "vovk" is Eq. 5.2, except that it stresses each row's own column: as printed,
-        it is not valid.
+        it is not valid. "learnt" scores by the probabilities of :class:`ECOCClassifier`'s default
+        decoder, and cannot be transductive. "auto" is "mean", but "learnt" above 32 classes, where
+        the default code has no columns for pairs.
     method : {"split", "cross", "transductive"}, default="split"
         "split" calibrates on held-out rows, and errs with probability at most the significance.
         "cross" uses every row for both jobs; its error is close to the significance in practice,
@@ -70,7 +98,8 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
         guarantee of "split" and uses every row, but refits the columns for each query.
     cv : int, splitter or "loo", default=10
         The inner folds. The transductive guarantee is exact for a number or "loo", and
-        approximate for a splitter, whose folds the query had no part in.
+        approximate for a splitter, whose folds the query had no part in. "split" has no folds: it
+        refuses a splitter, and warns of a number.
     calibration_size : float, default=0.25
         The share of the rows that "split" holds out.
     own_weight : float, default=0.5
@@ -110,7 +139,7 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
         estimator: Any = None,
         *,
         code: Any = "auto",
-        aggregate: str = "mean",
+        aggregate: str = "auto",
         method: str = "split",
         cv: Any = 10,
         calibration_size: float = 0.25,
@@ -132,8 +161,58 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    def _class_weight_remedy(self) -> str:
+        return (
+            "For sets that cover a rare class, use class_conditional=True. For single labels, use "
+            "ECOCClassifier(class_weight=...)."
+        )
+
+    def _check_settings(self, X: Any, classes: np.ndarray) -> None:
+        super()._check_settings(X, classes)
+        check_choice("aggregate", self.aggregate, ("auto", *AGGREGATES, "learnt"))
+        self._check_learner(X, classes)
+        if self.aggregate != "vovk":
+            self._warn_if_set("own_weight", "aggregate='vovk'")
+        if self.method == "transductive" and self.aggregate == "learnt":
+            raise ValueError("aggregate='learnt' needs method='split' or 'cross'.")
+        if self.method == "transductive" and is_pairwise(self.estimator):
+            raise ValueError(
+                "method='transductive' trains on each query, so it cannot use a precomputed kernel. "
+                "Use method='cross', or give the kernel by name."
+            )
+
+    def _review(self, X: Any, y: np.ndarray) -> None:
+        """Many classes, in columns that pit groups against groups, are too much for weak learners."""
+        n_classes, fitted = len(self.classes_), self.transducer_
+        if n_classes <= _FEW_CLASSES:
+            return
+        if isinstance(fitted, PooledRefits):
+            scorer: Scorer = _CodeScorer(fitted.code, fitted.columns[0], fitted.aggregator)
+        else:
+            scorer = self.calibrations_[0].scorer
+        if not isinstance(scorer, _CodeScorer):
+            return
+        if np.sum(np.count_nonzero(scorer.code, axis=0) == 2) >= comb(n_classes, 2):
+            return
+        rows = np.unique(np.linspace(0, len(y) - 1, _REVIEWED_ROWS).astype(int))
+        scores = scorer.scores(take_rows(X, rows))
+        limit = np.quantile(scores[np.arange(len(rows)), y[rows]], 0.9, method="lower")
+        if (size := np.mean(scores <= limit) * n_classes) > _LARGE_SET:
+            mode = " and method='cross'" if self.method == "transductive" else ""
+            warnings.warn(
+                f"At significance 0.1, these sets will hold about {size:.0f} of the {n_classes} "
+                "labels, since this code's columns are hard for the learner. For smaller sets, use "
+                f"aggregate='learnt' with code='auto'{mode}.",
+                stacklevel=3,
+            )
+
+    def _aggregate(self, n_classes: int) -> str:
+        if self.aggregate != "auto":
+            return self.aggregate
+        lacks_pairs = is_auto(self.code) and n_classes > MOST_CLASSES_FOR_PAIRS
+        return "learnt" if lacks_pairs and self.method != "transductive" else "mean"
+
     def _code(self, n_classes: int, seed: int) -> Any:
-        check_choice("aggregate", self.aggregate, AGGREGATES)
         code = self.code
         if self.aggregate == "vovk":
             code = settle_auto(code, "one-vs-all")
@@ -141,16 +220,21 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
             code = settle_auto(code, "exhaustive" if n_classes <= 7 else "dense")
         return named_part("code", code, CODES, seed)
 
-    def _fit_scorer(self, X: Any, y: np.ndarray, n_classes: int, seed: int) -> _CodeScorer:
-        code = self._code(n_classes, seed)
+    def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> Scorer:
+        n_classes, learner = int(y.max()) + 1, self._learner()
+        code, aggregate = self._code(n_classes, seed), self._aggregate(n_classes)
         if _is_learnt(code):
-            matrix = _learn_code(code, X, y, n_classes)
+            matrix = _learn_code(code, training_table(learner, X, rows), y[rows], n_classes)
         else:
             matrix = build_code(code, None, np.arange(n_classes))
-        aggregator = make_aggregator(self.aggregate, matrix, self.own_weight)
         n_jobs = self.n_jobs if self.method == "split" else None
-        columns = fit_columns(self._learner(), X, y, matrix, n_jobs=n_jobs)
-        return _CodeScorer(matrix, columns, aggregator)
+        train = partial(fit_columns_on, rows, learner, X, y, matrix, n_jobs=n_jobs)
+        if aggregate != "learnt":
+            aggregator = make_aggregator(aggregate, matrix, self.own_weight)
+            return _CodeScorer(matrix, train(), aggregator)
+        columns = train()
+        words = columns.words(take_rows(X, rows))
+        return _LearntScorer(columns, BlendedDecoder().fit(words, y[rows], matrix))
 
     def _fit_transducer(self, X: Any, y: np.ndarray, folds: Folds, seed: int) -> PooledRefits:
         code = self._code(int(y.max()) + 1, seed)
@@ -165,7 +249,7 @@ class ConformalECOCClassifier(ConformalClassifier, BaseLearnerOwner):
                 "method='transductive' puts the query on one side of every column, so it needs a "
                 "code without zeros. Use method='split' or 'cross', or leave code='auto'."
             )
-        aggregator = make_aggregator(self.aggregate, matrix, self.own_weight)
+        aggregator = make_aggregator(self._aggregate(len(matrix)), matrix, self.own_weight)
         learner = self._learner()
         if isinstance(learner, RidgeLogistic):
             X = numeric_table(X, "RidgeLogistic")

@@ -12,6 +12,7 @@ from thesislib._inputs import numeric_table
 from thesislib._parameters import check_count
 from thesislib.conformal.base import ConformalClassifier
 from thesislib.conformal.folds import Folds
+from thesislib.learners.columns import take_rows
 
 
 def _smallest(distances: np.ndarray, k: int) -> np.ndarray:
@@ -144,9 +145,9 @@ class ConformalKNNClassifier(ConformalClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit_scorer(self, X: Any, y: np.ndarray, n_classes: int, seed: int) -> _Neighbours:
+    def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> _Neighbours:
         check_count("n_neighbors", self.n_neighbors)
-        return _Neighbours(X, y, n_classes, self.n_neighbors)
+        return _Neighbours(take_rows(X, rows), y[rows], int(y.max()) + 1, self.n_neighbors)
 
     def _fit_transducer(
         self, X: Any, y: np.ndarray, folds: Folds, seed: int

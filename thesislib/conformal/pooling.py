@@ -4,9 +4,10 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from thesislib._batches import batches
+from thesislib._parallel import parallel
 from thesislib._sharing import shared
 from thesislib.conformal.aggregators import Aggregator
 from thesislib.conformal.folds import Folds
@@ -40,7 +41,7 @@ class PooledRefits:
         self.labels, self.folds, self.aggregator = y, folds, aggregator
         # Scores come fold by fold, so that each fold fills one block of a pool.
         self.y = y[np.concatenate(folds.held_out)]
-        self.columns: list[Columns] = Parallel(n_jobs)(
+        self.columns: list[Columns] = parallel(n_jobs)(
             delayed(fit_precisely)(learner, *self._training(fold), code)
             for fold in range(len(folds.held_out))
         )

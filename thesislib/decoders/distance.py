@@ -7,12 +7,23 @@ import numpy as np
 from thesislib._parameters import check_choice
 from thesislib.decoders.base import Decoder, positive_bits
 
+_SUREST_WORD = 1 - 1e-12
+
+
+def _log_odds(words: np.ndarray) -> np.ndarray:
+    return 2 * np.arctanh(np.clip(words, -_SUREST_WORD, _SUREST_WORD))
+
+
 # Each is a function of the margin, code entry times output. The thesis's (p - m)² is "square".
 LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "hamming": lambda margin: (1 - margin) / 2,
     "square": lambda margin: ((1 - margin) / 2) ** 2,
     "linear": lambda margin: -margin,
     "exponential": lambda margin: np.exp(-margin),
+    # These three need an unbounded margin. As in MATLAB's fitcecoc, each is a half at zero.
+    "hinge": lambda margin: np.maximum(1 - _log_odds(margin), 0) / 2,
+    "logit": lambda margin: np.logaddexp(0, -_log_odds(margin)) / np.log(4),
+    "deviance": lambda margin: np.logaddexp(0, -2 * _log_odds(margin)) / np.log(4),
 }
 
 
@@ -65,8 +76,10 @@ class LossDecoder(Decoder):
 
     Parameters
     ----------
-    loss : {"square", "linear", "exponential", "hamming"}, default="square"
-        The thesis uses the square loss on probabilities.
+    loss : {"square", "linear", "exponential", "hamming", "hinge", "logit", "deviance"}
+        The default is the thesis's square loss on probabilities. The last three act on the
+        log-odds z of the class's side, which for an SVM is its decision function, up to ±28.
+        They are max(0, 1 - z) / 2, log₄(1 + exp(-z)) and log₄(1 + exp(-2z)).
 
     References
     ----------

@@ -11,16 +11,9 @@ from thesislib._parameters import check_choice, check_count, check_positive
 from thesislib.decoders.base import class_sums, settle_ties
 from thesislib.decoders.distance import distances, losses
 from thesislib.decoders.weighted import WeightedDecoder, normalise_weights
+from thesislib.decoders.words import Rows
 
 H_GRID = (0.01, 0.1, 1.0, 10.0, 100.0)
-
-
-class Rows(NamedTuple):
-    """The code words, classes and weights of some rows."""
-
-    words: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray
 
 
 class _LossSums(NamedTuple):

@@ -1,6 +1,6 @@
 """Instance decoding on soft code words."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,14 +8,11 @@ from sklearn.neighbors import NearestNeighbors
 
 from thesislib._parameters import check_count
 from thesislib.decoders.base import ProbabilityDecoder
+from thesislib.decoders.mixture import likeliest_share
+from thesislib.decoders.words import first_duplicate, principal_axes
 
-
-def _first_duplicate(words: np.ndarray) -> np.ndarray:
-    """For each row, the first row that has the same word to nine places."""
-    salts = np.random.default_rng(0).integers(2**63, size=words.shape[1])
-    keys = np.rint(words * 1e9).astype(np.int64) @ (salts | 1)
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    return first[which]
+_MOST_VALIDATION_WORDS = 2000
+_SMALL_STORE = 2**17  # numbers, which is 1 MiB
 
 
 def _thin(rows: np.ndarray, y: np.ndarray, limit: int) -> np.ndarray:
@@ -27,6 +24,15 @@ def _thin(rows: np.ndarray, y: np.ndarray, limit: int) -> np.ndarray:
         for members in (rows[y[rows] == k] for k in np.unique(y[rows]))
     ]
     return np.sort(np.concatenate(kept))
+
+
+class LeftOut(NamedTuple):
+    """Training words with their classes and weights, and each one's vote from the other words."""
+
+    words: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    votes: np.ndarray
 
 
 class SoftInstanceDecoder(ProbabilityDecoder):
@@ -42,11 +48,17 @@ class SoftInstanceDecoder(ProbabilityDecoder):
     max_words : int, optional
         The most words to keep, which bounds the cost of a query. By default it is 1,000 per class,
         but from 6,000 to 30,000. The largest classes are thinned, and their votes count for more.
+    n_components : int, optional
+        If the words take over 1 MiB, keep only this many principal components of each, in single
+        precision.
 
     Attributes
     ----------
-    words_ : ndarray of shape (n_kept, n_columns)
+    words_ : ndarray of shape (n_kept, n_columns), or (n_kept, n_components)
     counts_ : sparse array of shape (n_kept, n_classes)
+    label_smoothing_ : float
+        The share of probability that is spread over the training classes, so that none gets 0. It is the
+        one that best predicts each stored word from the others.
 
     References
     ----------
@@ -54,11 +66,35 @@ class SoftInstanceDecoder(ProbabilityDecoder):
     Classification and Domain Adaptation*, chapter 3.
     """
 
-    def __init__(self, n_neighbors: int = 20, *, max_words: int | None = None) -> None:
+    # As in pickles of the first release.
+    n_components: int | None = None
+    label_smoothing_ = 0.0
+    _axes: np.ndarray | None = None
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        *,
+        max_words: int | None = None,
+        n_components: int | None = None,
+    ) -> None:
         self.n_neighbors = n_neighbors
         self.max_words = max_words
+        self.n_components = n_components
 
     def _fit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> None:
+        left = self.store(words, y, weights, self.code_)
+        # The prior counts as one row of average weight, whatever the unit of the weights.
+        prior = self.counts_.sum() / len(self.words_)
+        self.label_smoothing_ = 1 - likeliest_share(
+            left.votes, self._even_shares()[left.y], left.weights, prior
+        )
+
+    def store(
+        self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, code: np.ndarray
+    ) -> LeftOut:
+        """Keep the words, for a vote with no smoothing. Returns how a sample of them fares in it."""
+        self.code_ = code
         n_classes = len(self.code_)
         limit = (
             min(max(1000 * n_classes, 6000), 30_000) if self.max_words is None else self.max_words
@@ -67,25 +103,56 @@ class SoftInstanceDecoder(ProbabilityDecoder):
         check_count("max_words", limit)
         if not weights.all():
             words, y, weights = words[weights > 0], y[weights > 0], weights[weights > 0]
-        duplicate_of = _first_duplicate(words)
+        duplicate_of = first_duplicate(words)
         kept = np.unique(duplicate_of)
         if len(kept) > limit:
             kept = _thin(kept, y, limit)
         counts = csr_array((weights, (duplicate_of, y)), shape=(len(y), n_classes))[kept]
         restored = np.bincount(y, weights, n_classes) / np.maximum(counts.sum(axis=0), 1e-100)
         self.words_, self.counts_ = words[kept], csr_array(counts * restored)
+        self._compress()
         self._search = NearestNeighbors(algorithm="brute").fit(self.words_)
+        return self._leave_out(words, kept)
+
+    def _compress(self) -> None:
+        self._axes = None
+        if self.n_components is None:
+            return
+        check_count("n_components", self.n_components)
+        if self.words_.shape[1] > self.n_components and self.words_.size > _SMALL_STORE:
+            self._centre = self.words_.mean(axis=0)
+            centred = self.words_ - self._centre
+            axes = principal_axes(centred, np.ones(len(centred)))[1][:, -self.n_components :]
+            self._axes = axes.astype(np.float32)
+            self.words_ = (centred @ self._axes).astype(np.float32)
+
+    def _leave_out(self, words: np.ndarray, kept: np.ndarray) -> LeftOut:
+        rows = (
+            slice(None, None, -(-len(kept) // _MOST_VALIDATION_WORDS))
+            if len(kept) > 1
+            else slice(0)
+        )
+        counts = self.counts_[rows].tocoo()
+        votes = self.leave_one_out(rows)[counts.row, counts.col] if counts.nnz else counts.data
+        return LeftOut(words[kept[rows][counts.row]], counts.col, counts.data, votes)
+
+    def _even_shares(self) -> np.ndarray:
+        present = self.counts_.sum(axis=0) > 0
+        return present / present.sum()
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
-        return self._vote(words, 0)
+        if self._axes is not None:
+            words = (words - self._centre) @ self._axes
+        smoothing = self.label_smoothing_
+        return (1 - smoothing) * self._vote(words, 0) + smoothing * self._even_shares()
 
     def leave_one_out(self, rows: slice) -> np.ndarray:
-        """Return the probabilities of ``words_[rows]``, each from the vote of the other words."""
-        return self._vote(self.words_[rows], 1)
+        """Return the shares of the vote for ``words_[rows]``, each from the other words."""
+        return self._vote(self.words_[rows].astype(float), 1)
 
     def _vote(self, words: np.ndarray, skipped: int) -> np.ndarray:
         wanted = min(self.n_neighbors + 1 + skipped, len(self.words_))
-        near = self._search.kneighbors(words, wanted, return_distance=False)
+        near = self._search.kneighbors(words.astype(self.words_.dtype), wanted, False)
         # The search's own distances come from a matrix product, and are rough near zero.
         apart = np.column_stack([np.linalg.norm(words - self.words_[n], axis=1) for n in near.T])
         near, apart = near[:, skipped:], apart[:, skipped:]

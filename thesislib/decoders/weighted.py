@@ -28,8 +28,8 @@ class WeightedDecoder(LossDecoder):
 
     Parameters
     ----------
-    loss : {"square", "hamming", "linear", "exponential"}, default="square"
-        "hamming" gives Definition 18, and the others Definition 19.
+    loss : str, default="square"
+        As for :class:`LossDecoder`. "hamming" gives Definition 18, and the others Definition 19.
 
     Attributes
     ----------

@@ -104,10 +104,13 @@ class WeightedDecoding(Protocol):
 
     @property
     def methods(self) -> dict[str, Any]:
-        fractional = self.with_decoder("fractional").get_params(deep=False)
+        plain = self.with_decoder("fractional")
+        fractional = NestedFractionalClassifier(
+            plain.estimator, code=plain.code, inner_folds=self.inner_folds
+        )
         return {
             "Unweighted": self.with_decoder("loss"),
-            "FP.Weighted": NestedFractionalClassifier(**fractional, inner_folds=self.inner_folds),
+            "FP.Weighted": fractional,
             "Perf.Weighted": self.with_decoder("performance"),
             "Sep.Weighted": self.with_decoder("separability"),
             **{name: self.with_decoder(decoder) for name, decoder in GRAPH_METHODS.items()},

@@ -3,7 +3,8 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -60,13 +61,34 @@ def _run_checked(expected: str, work: Callable, task: Any) -> Any:
     return work(task)
 
 
+@contextmanager
+def _naming_a_lost_scheduler(address: str) -> Iterator[None]:
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except (OSError, CancelledError, ClosedClientError) as error:
+        # What a task raised is the task's own fault, and carries a note that says so.
+        if (
+            isinstance(error, OSError)
+            and not isinstance(error, CommClosedError)
+            and hasattr(error, "__notes__")
+        ):
+            raise
+        raise UserError(
+            f"The connection to the Dask scheduler at {address} was lost. Start it and run again: "
+            "with a cache, the finished tasks are kept."
+        ) from error
+
+
 def run_on_cluster(address: str, work: Callable, tasks: Iterable[Any]) -> Iterator[Any]:
     """Yield ``work(task)`` for each task, as it ends.
 
     The scheduler holds each task with its data, so it can give a lost worker's tasks to another.
     joblib's backend would scatter the data instead, and lose it with the worker.
     """
-    with connect(address) as client, warnings.catch_warnings():
+    with connect(address) as client, _naming_a_lost_scheduler(address), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         waiting, running = iter(tasks), set[Any]()
         while True:

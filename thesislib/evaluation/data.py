@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from thesislib._inputs import encode_labels
+from thesislib._inputs import encode_groups, encode_labels, frame_as_pandas
 from thesislib._sharing import shared
 from thesislib.datasets import Dataset, LabelledTable, load_uci
 from thesislib.learners.columns import take_rows
@@ -68,20 +67,6 @@ def _named(datasets: Any) -> Iterator[tuple[str, Any]]:
             yield item if isinstance(item, str) else f"dataset {position}", item
 
 
-def _group_numbers(name: str, groups: Any, n_samples: int) -> np.ndarray:
-    if np.shape(groups) != (n_samples,):
-        raise ValueError(
-            f"{name} has {n_samples} rows, but its groups have shape {np.shape(groups)}."
-        )
-    given = np.asarray(groups)
-    if given.dtype.kind == "f" and (np.abs(given) > 2**53).any():
-        raise ValueError(f"The groups of {name} are too long for floats. Pass them as text.")
-    numbers = pd.factorize(np.asarray(groups, dtype=object))[0]
-    if (numbers < 0).any():
-        raise ValueError(f"{(numbers < 0).sum()} rows of {name} have no group.")
-    return numbers
-
-
 def _problem(name: str, data: Any, groups: Any) -> Problem:
     data = load_uci(data) if isinstance(data, str) else data
     if not (isinstance(data, Dataset | LabelledTable) or _is_pair(data)):
@@ -90,6 +75,7 @@ def _problem(name: str, data: Any, groups: Any) -> Problem:
             f"{type(data).__name__}."
         )
     X, labels = data if _is_pair(data) else (data.X, data.y)
+    X = frame_as_pandas(X)
     if sparse.issparse(X):
         X = X.tocsr()
     elif isinstance(X, list) and X and not isinstance(X[0], str):
@@ -115,7 +101,7 @@ def _problem(name: str, data: Any, groups: Any) -> Problem:
     )
     if groups is None or groups is False:
         return problem
-    return replace(problem, groups=_group_numbers(name, groups, len(problem.y)))
+    return replace(problem, groups=encode_groups(groups, len(problem.y), name))
 
 
 def as_problems(datasets: Any, groups: Any = None) -> dict[str, Problem]:

@@ -13,10 +13,9 @@ from thesislib.codes import BalancedCode, DenseCode, ExhaustiveCode, RandomCode
 from thesislib.codes.base import FixedCode
 from thesislib.conformal.base import ConformalClassifier
 from thesislib.decoders._names import make_decoder
-from thesislib.decoders.fractional import Rows
+from thesislib.decoders.words import Rows
 from thesislib.evaluation.splits import shuffled_folds
-from thesislib.learners import fit_columns
-from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.columns import count_rows, fit_columns_on, take_rows
 from thesislib.multiclass import ECOCClassifier
 from thesislib.multiclass.base import CodedClassifier
 
@@ -81,7 +80,7 @@ class NestedFractionalClassifier(ECOCClassifier):
 
     def _tune_decoder(self, decoder: Any, learner: Any, X: Any, y: Any, code: Any) -> Any:
         def encoded(train: np.ndarray, test: np.ndarray) -> tuple[Rows, Rows]:
-            columns = fit_columns(learner, take_rows(X, train), y[train], code, n_jobs=self.n_jobs)
+            columns = fit_columns_on(train, learner, X, y, code, n_jobs=self.n_jobs)
             words = columns.words(X)
             first, second = (Rows(words[r], y[r], np.ones(len(r))) for r in (train, test))
             return first, second
@@ -155,5 +154,6 @@ class ConformalizedClassifier(ConformalClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit_scorer(self, X: Any, y: np.ndarray, n_classes: int, seed: int) -> _ClassifierScorer:
-        return _ClassifierScorer(seeded_clone(self.classifier, seed).fit(X, y), n_classes)
+    def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> _ClassifierScorer:
+        model = seeded_clone(self.classifier, seed).fit(take_rows(X, rows), y[rows])
+        return _ClassifierScorer(model, int(y.max()) + 1)

@@ -16,17 +16,19 @@ from tqdm import tqdm
 from thesislib.evaluation.settings import PROGRESS, path_setting
 
 _SECONDS_BEFORE_BAR = 2
+_BAR_LOCK = threading.RLock()
 
 
 def _bar(label: str, done: int, total: int, delay: float = 0) -> tqdm:
     # In a log file every update is another line.
-    pause = 0.1 if sys.stderr.isatty() or "ipykernel" in sys.modules else 15
+    is_live = sys.stderr.isatty()
     return tqdm(
         desc=f"{label} ({done} cached)" if done else label,
         initial=done,
         total=total,
         unit="task",
-        mininterval=pause,
+        mininterval=0.1 if is_live or (delay and "ipykernel" in sys.modules) else 15,
+        position=None if is_live else 0,
         maxinterval=60,
         delay=delay,
     )
@@ -74,7 +76,7 @@ def following(path: Path) -> Iterator[None]:
     """Draw a bar for what is reported to ``path``, for as long as the block runs."""
     path.write_text("")
     # tqdm's own lock is a semaphore, which a stopped process would leak with a warning.
-    tqdm.set_lock(threading.RLock())
+    tqdm.set_lock(_BAR_LOCK)
     finished = threading.Event()
     drawer = threading.Thread(target=_draw, args=(path, finished), daemon=True)
     drawer.start()

@@ -9,7 +9,9 @@ from typing import Any
 
 import joblib
 import pandas as pd
+from sklearn.utils.parallel import delayed
 
+from thesislib._parallel import parallel
 from thesislib._progress import hiding_bars
 from thesislib._sharing import sharing
 from thesislib._threads import one_thread
@@ -44,8 +46,7 @@ def _execute(batches: list[Batch], n_jobs: int, address: str | None) -> Iterator
     work = partial(_run_packed, os.getpid(), {one.__name__: file_stamp(one) for one in modules})
     if address:
         return run_on_cluster(address, work, packed)
-    pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    return pool(map(joblib.delayed(work), packed))
+    return parallel(n_jobs, "generator_unordered", batch_size=1)(map(delayed(work), packed))
 
 
 def run_tasks(

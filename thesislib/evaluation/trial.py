@@ -14,6 +14,7 @@ from thesislib.evaluation.data import Problem, Rows
 from thesislib.evaluation.metrics import Score, Scorer
 from thesislib.evaluation.protocol import Fold
 from thesislib.learners.owner import BaseLearnerOwner
+from thesislib.learners.pairwise import is_pairwise, kernel_against
 
 
 class Outcome(NamedTuple):
@@ -92,6 +93,8 @@ def run_trial(
             warnings.simplefilter("always")
             for setting, estimator in settings.items():
                 train, test = data.parts(fold.train, fold.test)
+                if is_pairwise(estimator):
+                    train, test = ((kernel_against(X, fold.train), y) for X, y in (train, test))
                 model = _fit(estimator, train, data, fold)
                 scores += [
                     (", ".join(filter(None, (setting, level))), metric, value)

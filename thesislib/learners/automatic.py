@@ -6,27 +6,58 @@ import numpy as np
 from scipy import sparse
 
 from thesislib._inputs import numeric_table
-from thesislib.learners.logistic import MOST_FEATURES_FOR_HESSIANS, RidgeLogistic
+from thesislib.learners.logistic import (
+    MOST_FEATURES_FOR_HESSIANS,
+    TOLERANCE,
+    LinearColumns,
+    RidgeLogistic,
+)
 
 _MOST_FILLED = 0.1
 _WIDEST_RANGE = 1000
 
 
-def automatic_learner(X: Any) -> RidgeLogistic:
-    """Return ``RidgeLogistic()``, unless X looks like a table of word counts.
+def _word_count_ridge(X: Any) -> float | None:
+    """Return a hundredth of a typical row's squared length, if X looks like word counts.
 
-    Such a table is wide and mostly zero, and its entries share one unit. z-scores would give its
-    rarest features, which are noise, the same say as the rest. So it keeps its scale, under a ridge
-    of a hundredth of a typical row's squared length. The values decide, not the storage format.
+    Such a table is wide and mostly zero, and its entries share one unit. The values decide, not
+    the storage format.
     """
-    X = numeric_table(X, "RidgeLogistic")
     if X.shape[1] <= MOST_FEATURES_FOR_HESSIANS:
-        return RidgeLogistic()
+        return None
     n_filled = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
     if not 0 < n_filled <= _MOST_FILLED * X.shape[0] * X.shape[1]:
-        return RidgeLogistic()
+        return None
     sizes = np.abs(sparse.find(X)[2])
     typical = np.median(sizes)
     if not 1e-50 < typical < 1e50 or sizes.max() > _WIDEST_RANGE * typical:
-        return RidgeLogistic()
-    return RidgeLogistic(float(0.01 * typical**2 * n_filled / X.shape[0]), standardize=False)
+        return None
+    return float(0.01 * typical**2 * n_filled / X.shape[0])
+
+
+class AutoRidgeLogistic(RidgeLogistic):
+    """``RidgeLogistic()``, except that word counts keep their scale, under a ridge that suits it.
+
+    z-scores would give the rarest words, which are noise, the same say as the rest. Each
+    parameter is chosen from the data only while it is "auto", so a search can set one alone.
+    """
+
+    def __init__(self, ridge: Any = "auto", *, standardize: Any = "auto") -> None:
+        super().__init__(ridge, standardize=standardize)
+
+    def fit_code(
+        self,
+        X: Any,
+        y: np.ndarray,
+        code: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> LinearColumns:
+        X = numeric_table(X, "RidgeLogistic")
+        suited = _word_count_ridge(X)
+        standardize = suited is None if self.standardize == "auto" else self.standardize
+        usual = 1.0 if standardize or suited is None else suited
+        settled = RidgeLogistic(
+            usual if self.ridge == "auto" else self.ridge, standardize=standardize
+        )
+        return settled.fit_code(X, y, code, sample_weight, tolerance)

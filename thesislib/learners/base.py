@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
@@ -39,6 +40,29 @@ class Columns(ABC):
     def words(self, X: Any) -> np.ndarray:
         """Return the code words 2p - 1 (Definition 4), of shape (n_samples, n_columns)."""
         return _to_words(np.require(self.log_odds(X), float, ["C", "W"]))
+
+    def estimator(self, column: int, learner: Any) -> Any:
+        """Return one column as a fitted binary classifier, with 1 for its positive side.
+
+        ``learner`` is the unfitted one that the columns came from.
+        """
+        return ColumnView(self, column)
+
+
+class ColumnView:
+    """One column of a :class:`Columns` that keeps no separate model for it."""
+
+    def __init__(self, columns: Columns, column: int) -> None:
+        self.columns, self.column, self.classes_ = columns, column, np.arange(2)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.columns.log_odds(X)[:, self.column]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return (self.decision_function(X) > 0).astype(int)
 
 
 class JoinedColumns(Columns):

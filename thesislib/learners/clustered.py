@@ -14,7 +14,7 @@ from thesislib._inputs import check_table, numeric_table, row_weights
 from thesislib._parameters import check_count
 from thesislib._threads import one_thread
 from thesislib.learners.base import BinaryLearner
-from thesislib.learners.columns import count_rows, fit_columns, take_rows
+from thesislib.learners.columns import count_rows, fit_columns_on, take_rows
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.learners.scaling import moments
 from thesislib.learners.stumps import StumpAdaBoost
@@ -22,7 +22,7 @@ from thesislib.learners.stumps import StumpAdaBoost
 
 def clustering_features(X: Any) -> Any:
     """The part of X that k-means can use: all of an array, or the numeric columns of a frame."""
-    numbers = X.select_dtypes(["number", "bool"]) if hasattr(X, "select_dtypes") else X
+    numbers = X.select_dtypes(["number", "bool"], "timedelta") if hasattr(X, "iloc") else X
     if numbers is not X and not numbers.shape[1]:
         raise ValueError("Clustering needs at least one numeric column in X.")
     return numeric_table(numbers, "Clustering")
@@ -67,6 +67,7 @@ class ClusteredLayer(BaseLearnerOwner, BinaryLearner):
         check_count("n_clusters", self.n_clusters)
         X = check_table(self, X, reset=True)
         y, code, weights = self._binary_problem(X, y, sample_weight)
+        self._check_learner(X, self.classes_)
         numbers, counted = clustering_features(X), row_weights(weights, len(y))
         deviation = moments(numbers, counted).deviation
         self._scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
@@ -84,9 +85,8 @@ class ClusteredLayer(BaseLearnerOwner, BinaryLearner):
         clusters, self.learners_ = self._clusters(numbers), []
         for cluster in range(len(self.centres_)):
             rows = np.flatnonzero(clusters == cluster)
-            own = None if weights is None else weights[rows]
             self.learners_.append(
-                fit_columns(self._learner(), take_rows(X, rows), y[rows], code, sample_weight=own)
+                fit_columns_on(rows, self._learner(), X, y, code, sample_weight=weights)
             )
         return self
 

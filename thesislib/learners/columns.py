@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
-from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.parallel import delayed
 
+from thesislib._parallel import parallel
 from thesislib._sharing import shared
 from thesislib.learners.base import Columns, trainable_part
+from thesislib.learners.pairwise import is_pairwise, kernel_against, on_whole_kernel
+from thesislib.learners.weights import fit_weighted
 
 
 def count_rows(X: Any) -> int:
@@ -21,6 +22,12 @@ def count_rows(X: Any) -> int:
 def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
     """Take rows by position from an array, sparse matrix, data frame or list."""
     return X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)
+
+
+def training_table(estimator: Any, X: Any, rows: np.ndarray) -> Any:
+    """Take training rows. A precomputed kernel loses the other rows' columns too."""
+    table = take_rows(X, rows)
+    return kernel_against(table, rows) if is_pairwise(estimator) else table
 
 
 def binary_log_odds(model: Any, X: Any) -> np.ndarray:
@@ -51,32 +58,24 @@ class EstimatorColumns(Columns):
             result[:, column] = binary_log_odds(model, X)
         return result
 
+    def estimator(self, column: int, learner: Any) -> Any:
+        if column in self.estimators:
+            return self.estimators[column]
+        return super().estimator(column, learner)
+
 
 def has_batch_fit(estimator: Any) -> bool:
     """A subclass may change ``fit``, so only the class that defines the batch fit gets it."""
     return "fit_code" in vars(type(estimator))
 
 
-def _weight_argument(estimator: Any) -> str:
-    """Name the argument of ``fit`` that takes row weights. A pipeline's last step gets them."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise ValueError(
-            f"The base learner {type(estimator).__name__} does not take sample_weight. "
-            "Leave the weights out, or choose a learner that does."
-        )
-    return "sample_weight"
-
-
 def _fit_column(estimator: Any, X: Any, signs: np.ndarray, weights: np.ndarray | None) -> Any:
-    rows = np.flatnonzero(signs)
-    options = {} if weights is None else {_weight_argument(estimator): weights[rows]}
-    table = X if len(rows) == len(signs) else take_rows(X, rows)
-    model = clone(estimator)
-    model.fit(table, (signs[rows] > 0).astype(int), **options)
-    return model
+    rows, model = np.flatnonzero(signs), clone(estimator)
+    skips_rows = len(rows) < len(signs)
+    table = training_table(estimator, X, rows) if skips_rows else X
+    sides = (signs[rows] > 0).astype(int)
+    fit_weighted(model, table, sides, None if weights is None else weights[rows])
+    return on_whole_kernel(model, rows) if skips_rows and is_pairwise(estimator) else model
 
 
 @shared
@@ -124,7 +123,28 @@ def fit_columns(
     if has_batch_fit(estimator):
         return estimator.fit_code(X, y, code, sample_weight)
     trainable, constant = trainable_part(code, y, sample_weight)
-    models = Parallel(n_jobs=n_jobs)(
+    models = parallel(n_jobs)(
         delayed(_fit_column)(estimator, X, code[y, column], sample_weight) for column in trainable
     )
     return EstimatorColumns(dict(zip(trainable.tolist(), models, strict=True)), constant)
+
+
+def fit_columns_on(
+    rows: np.ndarray,
+    estimator: Any,
+    X: Any,
+    y: np.ndarray,
+    code: np.ndarray,
+    *,
+    sample_weight: np.ndarray | None = None,
+    n_jobs: int | None = None,
+) -> Columns:
+    """Train on some of the rows. The columns take tables like X, even if that is a kernel."""
+    if is_pairwise(estimator):
+        # The other rows become a class that every column skips.
+        y = np.where(np.isin(np.arange(len(y)), rows), y, len(code))
+        code = np.pad(code, ((0, 1), (0, 0)))
+    else:
+        X, y = take_rows(X, rows), y[rows]
+        sample_weight = None if sample_weight is None else sample_weight[rows]
+    return fit_columns(estimator, X, y, code, sample_weight=sample_weight, n_jobs=n_jobs)

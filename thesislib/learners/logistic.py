@@ -1,6 +1,7 @@
 """Ridge logistic regression, for one binary problem or for all columns of a code."""
 
 import warnings
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,10 +10,10 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from thesislib._batches import batches
-from thesislib._inputs import numeric_table, row_weights
+from thesislib._inputs import check_numeric_table, numeric_table, row_weights
 from thesislib._parameters import check_positive
 from thesislib.learners.base import BinaryLearner, Columns, shared_row_sets, trainable_part
 from thesislib.learners.newton import minimize_dense
@@ -35,6 +36,12 @@ class LinearColumns(Columns):
         result = numeric_table(X, "RidgeLogistic") @ self.coef.T
         result += self.intercept
         return result
+
+    def estimator(self, column: int, learner: Any) -> "RidgeLogistic":
+        model = copy(learner) if isinstance(learner, RidgeLogistic) else RidgeLogistic()
+        model.coef_, model.intercept_ = self.coef[[column]], self.intercept[[column]]
+        model.classes_ = np.arange(2)
+        return model
 
 
 class RidgeLogistic(BinaryLearner):
@@ -77,7 +84,7 @@ class RidgeLogistic(BinaryLearner):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse X. A weight of 2 counts as the row given twice."""
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        X = check_numeric_table(self, X, reset=True)
         fitted = self.fit_code(X, *self._binary_problem(X, y, sample_weight))
         self.coef_, self.intercept_ = fitted.coef, fitted.intercept
         return self
@@ -85,7 +92,7 @@ class RidgeLogistic(BinaryLearner):
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the log-odds of ``classes_[1]``, of shape (n_samples,)."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = check_numeric_table(self, X, reset=False)
         return X @ self.coef_[0] + self.intercept_[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 
 from thesislib._parameters import seeded_clone
 from thesislib.learners.logistic import RidgeLogistic
+from thesislib.learners.pairwise import check_square, is_pairwise
+from thesislib.learners.weights import refuse_weights_by_label
 
 
 class BaseLearnerOwner(BaseEstimator):
@@ -16,6 +19,14 @@ class BaseLearnerOwner(BaseEstimator):
     estimator: Any
     random_state: Any
     default_learner: Callable[[], Any] = RidgeLogistic
+
+    def _check_learner(self, X: Any, classes: np.ndarray) -> None:
+        if is_pairwise(self.estimator):
+            check_square(X)
+        refuse_weights_by_label(self._learner(), classes, self._class_weight_remedy())
+
+    def _class_weight_remedy(self) -> str:
+        return "Pass sample_weight to fit instead."
 
     def _learner(self) -> Any:
         if self.estimator is None:
@@ -40,4 +51,5 @@ class BaseLearnerOwner(BaseEstimator):
             accepted = get_tags(learner).input_tags
             tags.input_tags.sparse = accepted.sparse
             tags.input_tags.allow_nan = accepted.allow_nan
+            tags.input_tags.pairwise = accepted.pairwise
         return tags

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from thesislib._batches import batches
-from thesislib._inputs import numeric_table, row_weights
+from thesislib._inputs import check_numeric_table, numeric_table, row_weights
 from thesislib._parameters import check_choice, check_count
 from thesislib.learners.base import BinaryLearner, Columns, trainable_part
 from thesislib.learners.boosting import boost, presort, weighted_votes
@@ -39,6 +39,14 @@ class StumpColumns(Columns):
     def log_odds(self, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return 2 * np.arctanh(self.words(X))
+
+    def estimator(self, column: int, learner: Any) -> "StumpAdaBoost":
+        model = StumpAdaBoost(self.votes.shape[1], output="sign" if self.signs_only else "margin")
+        parts = (part[[column]] for part in (self.features, self.thresholds, self.votes))
+        features, thresholds, votes = parts
+        model.stumps_ = StumpColumns(features, thresholds, votes, self.signs_only)
+        model.classes_ = np.arange(2)
+        return model
 
 
 class StumpAdaBoost(BinaryLearner):
@@ -74,14 +82,14 @@ class StumpAdaBoost(BinaryLearner):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse X. A weight of 2 counts as the row given twice."""
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        X = check_numeric_table(self, X, reset=True)
         self.stumps_ = self.fit_code(X, *self._binary_problem(X, y, sample_weight))
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the output in [-1, 1] for ``classes_[1]``, of shape (n_samples,)."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = check_numeric_table(self, X, reset=False)
         return self.stumps_.words(X)[:, 0]
 
     def predict_proba(self, X: Any) -> np.ndarray:

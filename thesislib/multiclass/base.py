@@ -6,13 +6,15 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._inputs import check_table
+from thesislib._inputs import check_table, encode_labels
 from thesislib.decoders.base import learns_from_rows, settle_ties
-from thesislib.learners.base import Columns
+from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
+from thesislib.learners.base import BinaryLearner, Columns, JoinedColumns
 from thesislib.learners.columns import take_rows
 from thesislib.learners.owner import BaseLearnerOwner
+from thesislib.multiclass.costs import check_cost, combine_weights
+from thesislib.multiclass.parts import NamedPartsMixin
 from thesislib.multiclass.prediction import ScoringClassifier
-from thesislib.multiclass.temperature import learn_inverse_temperature, temperature_rows
 
 
 def column_names(model: Any) -> np.ndarray:
@@ -20,12 +22,29 @@ def column_names(model: Any) -> np.ndarray:
     return np.array([f"column{b}" for b in range(model.code_matrix_.shape[1])], dtype=object)
 
 
-class CodedClassifier(TransformerMixin, ScoringClassifier, BaseLearnerOwner):
+class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, BaseLearnerOwner):
     """Prediction from fitted ``columns_`` and a fitted ``decoder_``."""
 
     code_matrix_: np.ndarray
     columns_: Columns
     decoder_: Any
+    # Pickles of the first release, and subclasses with their own constructor, lack these.
+    class_weight: Any = None
+    cost: Any = None
+    _cost_matrix: np.ndarray | None = None
+
+    def _check_training_rows(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return X, the classes, each row's position among them, and the rows' weights."""
+        X = check_table(self, X, reset=True)
+        classes, y = encode_labels(X, y)
+        self._check_learner(X, classes)
+        check_cost(self.cost, classes)
+        return X, classes, y, combine_weights(self.class_weight, sample_weight, classes, y)
+
+    def _class_weight_remedy(self) -> str:
+        return f"Use ECOCClassifier(class_weight=...) or {type(self).__name__}(cost=...) instead."
 
     def _fit_decoder(
         self,
@@ -46,6 +65,7 @@ class CodedClassifier(TransformerMixin, ScoringClassifier, BaseLearnerOwner):
         decoder.fit(words, y, code, X=X, sample_weight=weights)
         self.classes_, self.code_matrix_ = classes, code
         self.columns_, self.decoder_ = columns, decoder
+        self._cost_matrix = check_cost(self.cost, classes)
         if not hasattr(decoder, "predict_proba"):
             self.inverse_temperature_ = learn_inverse_temperature(self._scores, words, y, weights)
 
@@ -65,6 +85,29 @@ class CodedClassifier(TransformerMixin, ScoringClassifier, BaseLearnerOwner):
         if hasattr(self.decoder_, "predict_proba"):
             return settle_ties(self.decoder_.predict_proba(words))
         return super()._probabilities(words)
+
+    def _decision_scores(self, words: np.ndarray) -> np.ndarray:
+        if self._cost_matrix is None:
+            return super()._decision_scores(words)
+        # Ties are judged on a scale of one, so that the unit of the costs does not matter.
+        unit = np.abs(self._cost_matrix).max() or 1.0
+        return unit * settle_ties(-self._probabilities(words) @ (self._cost_matrix / unit))
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted binary classifier of each column, with 1 for the column's positive side."""
+        check_is_fitted(self)
+        parts = self.columns_.parts if isinstance(self.columns_, JoinedColumns) else [self.columns_]
+        # A grown code has its starting columns first, and then a part for each added one.
+        n_first = self.code_matrix_.shape[1] - len(parts) + 1
+        places = [(parts[0], column) for column in range(n_first)] + [(one, 0) for one in parts[1:]]
+        learner = self._learner()
+        models = [part.estimator(column, learner) for part, column in places]
+        inputs = {key: value for key, value in vars(self).items() if key.endswith("_in_")}
+        for model in models:
+            if isinstance(model, BinaryLearner) and not hasattr(model, "n_features_in_"):
+                model.__dict__.update(inputs)
+        return models
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the code words (Definition 4), of shape (n_samples, n_columns).

@@ -2,11 +2,10 @@
 
 from typing import Any, Self
 
-from thesislib._inputs import check_row_weights, check_table, encode_labels
-from thesislib.codes._names import CODES, build_code
-from thesislib.decoders._names import DECODERS, make_decoder
+from thesislib.codes._names import build_code
+from thesislib.decoders._names import make_decoder
 from thesislib.learners import fit_columns
-from thesislib.learners.automatic import automatic_learner
+from thesislib.learners.automatic import AutoRidgeLogistic
 from thesislib.multiclass.base import CodedClassifier
 
 
@@ -28,6 +27,13 @@ class ECOCClassifier(CodedClassifier):
         "hamming", "loss", "instance", "performance", "separability", "fractional",
         "graph-single", "graph-complete", "graph-average", "graph-centroid", "optimized",
         "soft-instance" or "stacked". "auto" mixes the last two.
+    class_weight : dict or "balanced", optional
+        A weight for the rows of each label, which multiplies ``sample_weight``. "balanced" gives
+        all classes the same total. It moves the probabilities too.
+    cost : array or DataFrame of shape (n_classes, n_classes), optional
+        ``cost[i, j]`` is the cost of predicting class j for a row of class i. ``predict`` then
+        gives the class of least expected cost, and the probabilities stay as they are. An array
+        follows the sorted labels, and a pandas DataFrame its own.
     n_jobs : int, optional
         Columns trained at once, for a learner other than the built-in ones.
     random_state : int, RandomState or None
@@ -37,6 +43,8 @@ class ECOCClassifier(CodedClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
+    estimators_ : list of n_columns fitted binary classifiers
+        Each predicts 1 for its column's positive side, and 0 for the other.
     decoder_ : the fitted decoder
 
     References
@@ -56,18 +64,24 @@ class ECOCClassifier(CodedClassifier):
     ((3, 3), [0, 1, 2])
     """
 
+    default_learner = AutoRidgeLogistic
+
     def __init__(
         self,
         estimator: Any = None,
         *,
         code: Any = "auto",
         decoder: Any = "auto",
+        class_weight: Any = None,
+        cost: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.code = code
         self.decoder = decoder
+        self.class_weight = class_weight
+        self.cost = cost
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -77,11 +91,9 @@ class ECOCClassifier(CodedClassifier):
         X is anything that the base learner takes. ``sample_weight`` reaches the rows of each
         column, and the decoder.
         """
-        X = check_table(self, X, reset=True)
-        classes, y = encode_labels(X, y)
-        weights = check_row_weights(sample_weight, len(y))
+        X, classes, y, weights = self._check_training_rows(X, y, sample_weight)
         decoder = make_decoder(self.decoder, self.random_state)
-        learner = automatic_learner(X) if self.estimator is None else self._learner()
+        learner = self._learner()
         code = build_code(self.code, X, y, self.random_state)
         decoder = self._tune_decoder(decoder, learner, X, y, code)
         columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
@@ -91,12 +103,3 @@ class ECOCClassifier(CodedClassifier):
     def _tune_decoder(self, decoder: Any, learner: Any, X: Any, y: Any, code: Any) -> Any:
         """A subclass may set the decoder's parameters here, from the training rows."""
         return decoder
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``decoder__h`` and the like also reach a part that was given by name."""
-        for part, names in (("code", CODES), ("decoder", DECODERS)):
-            choice = params.get(part, getattr(self, part))
-            nested = any(name.startswith(f"{part}__") for name in params)
-            if nested and isinstance(choice, str) and choice in names:
-                params[part] = names[choice]()
-        return super().set_params(**params)

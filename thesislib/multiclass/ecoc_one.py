@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from thesislib._inputs import check_row_weights, check_table, encode_labels, row_weights
+from thesislib._inputs import row_weights
 from thesislib._parameters import check_count, check_fraction
 from thesislib.codes._names import build_code
 from thesislib.decoders.base import class_sums, positive_bits
 from thesislib.decoders.weighted import FixedWeightDecoder
 from thesislib.learners import StumpAdaBoost, fit_columns
 from thesislib.learners.base import Columns
-from thesislib.learners.columns import take_rows
+from thesislib.learners.columns import fit_columns_on, take_rows
 from thesislib.multiclass.base import CodedClassifier
 from thesislib.multiclass.growth import RoundResult, Stopping, grow
 
@@ -56,6 +56,8 @@ class ECOCOneClassifier(CodedClassifier):
     validation_size : float, default=0.15
     tol : float, default=0.01
         The error that counts as small.
+    cost : array or DataFrame of shape (n_classes, n_classes), optional
+        As for :class:`ECOCClassifier`. There is no ``class_weight``, since boosting undoes it.
     n_jobs : int, optional
         Columns trained at once, for a learner other than the built-in ones.
     random_state : int, RandomState or None
@@ -64,6 +66,8 @@ class ECOCOneClassifier(CodedClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
+    estimators_ : list of n_columns fitted binary classifiers
+        Each predicts 1 for its column's positive side, and 0 for the other.
     error_history_ : ndarray
         The blended error at the start and after every round, a failed last one included.
 
@@ -83,6 +87,7 @@ class ECOCOneClassifier(CodedClassifier):
         max_rounds: int = 5,
         validation_size: float = 0.15,
         tol: float = 0.01,
+        cost: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -91,6 +96,7 @@ class ECOCOneClassifier(CodedClassifier):
         self.max_rounds = max_rounds
         self.validation_size = validation_size
         self.tol = tol
+        self.cost = cost
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -99,19 +105,17 @@ class ECOCOneClassifier(CodedClassifier):
         check_count("max_rounds", self.max_rounds, 0)
         check_fraction("validation_size", self.validation_size)
         check_fraction("tol", self.tol, closed=True)
-        X = check_table(self, X, reset=True)
-        classes, y = encode_labels(X, y)
-        given, learner = check_row_weights(sample_weight, len(y)), self._learner()
+        X, classes, y, given = self._check_training_rows(X, y, sample_weight)
+        learner = self._learner()
         held_out = _held_out(y, self.validation_size, check_random_state(self.random_state))
         weights = row_weights(given, len(y))
         shares = weights / np.maximum(np.bincount(held_out, weights), 1e-300)[held_out * 1]
         shares /= shares.sum()
         rows = np.flatnonzero(~held_out)
-        part, part_weights = take_rows(X, rows), None if given is None else given[rows]
 
         def train(code: np.ndarray, stubborn: bool) -> tuple[Columns, np.ndarray]:
-            columns = fit_columns(
-                learner, part, y[rows], code, sample_weight=part_weights, n_jobs=self.n_jobs
+            columns = fit_columns_on(
+                rows, learner, X, y, code, sample_weight=given, n_jobs=self.n_jobs
             )
             return columns, columns.words(X)
 
@@ -123,7 +127,7 @@ class ECOCOneClassifier(CodedClassifier):
             confusion = class_sums(predicted[:, None] == np.arange(len(code)), y, shares, len(code))
             return RoundResult(decoder.weights_, float(shares @ (predicted != y)), confusion)
 
-        start = build_code(self.code, part, y[rows], self.random_state)
+        start = build_code(self.code, take_rows(X, rows), y[rows], self.random_state)
         stages, kept = grow(start, train, evaluate_round, Stopping(0, 1, self.max_rounds, self.tol))
         code, _, result = stages[kept]
         columns = fit_columns(learner, X, y, code, sample_weight=given, n_jobs=self.n_jobs)

@@ -34,6 +34,9 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
     def _probabilities(self, encoded: Any) -> np.ndarray:
         return softmax(self.inverse_temperature_ * settle_ties(self._scores(encoded)), axis=1)
 
+    def _decision_scores(self, encoded: Any) -> np.ndarray:
+        return settle_ties(self._scores(encoded))
+
     def _in_batches(self, X: Any, convert: Callable[[Any], np.ndarray]) -> np.ndarray:
         check_is_fitted(self)
         X = self._check_queries(X)
@@ -46,8 +49,9 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
         """Return the class scores, of shape (n_samples, n_classes).
 
         For two classes the shape is (n_samples,): the second class's score minus the first's.
+        With a ``cost``, a score is minus the expected cost of predicting that class.
         """
-        scores = settle_ties(self._in_batches(X, self._scores))
+        scores = self._in_batches(X, self._decision_scores)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -60,7 +64,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label with the highest score, and the first class at a tie."""
-        best = self._in_batches(X, lambda part: settle_ties(self._scores(part)).argmax(axis=1))
+        best = self._in_batches(X, lambda part: self._decision_scores(part).argmax(axis=1))
         return self.classes_[best]
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._inputs import check_row_weights, check_table, encode_labels, row_weights
+from thesislib._inputs import check_table, row_weights
 from thesislib._parameters import check_count, check_fraction
 from thesislib.codes._names import build_code
 from thesislib.decoders import PerformanceDecoder
@@ -47,6 +47,8 @@ class WOLCClassifier(CodedClassifier):
     patience : int, default=3
         The paper's Z: failed rounds in a row that end the growth.
     max_rounds : int, default=50
+    cost : array or DataFrame of shape (n_classes, n_classes), optional
+        As for :class:`ECOCClassifier`. There is no ``class_weight``, since boosting undoes it.
     n_jobs : int, optional
         Columns of the starting code that are trained at once, for a learner other than ours.
     random_state : int, RandomState or None
@@ -55,6 +57,8 @@ class WOLCClassifier(CodedClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     code_matrix_, weights_ : ndarray of shape (n_classes, n_columns)
+    estimators_ : list of n_columns fitted binary classifiers
+        Each predicts 1 for its column's positive side, and 0 for the other.
     risk_history_ : ndarray
         The risk at the start and after every round, the failed last ones included.
 
@@ -86,6 +90,7 @@ class WOLCClassifier(CodedClassifier):
         min_drop: float = 0.01,
         patience: int = 3,
         max_rounds: int = 50,
+        cost: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -98,6 +103,7 @@ class WOLCClassifier(CodedClassifier):
         self.min_drop = min_drop
         self.patience = patience
         self.max_rounds = max_rounds
+        self.cost = cost
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -106,9 +112,7 @@ class WOLCClassifier(CodedClassifier):
         check_fraction("min_drop", self.min_drop, closed=True)
         check_count("patience", self.patience)
         check_count("max_rounds", self.max_rounds, 0)
-        X = check_table(self, X, reset=True)
-        classes, y = encode_labels(X, y)
-        given = check_row_weights(sample_weight, len(y))
+        X, classes, y, given = self._check_training_rows(X, y, sample_weight)
         if self.clustering:
             clustering_features(X)
         learner, rng = self._learner(), check_random_state(self.random_state)
@@ -149,7 +153,7 @@ class WOLCClassifier(CodedClassifier):
         return self
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """Yield the labels that each stage of ``risk_history_`` predicts."""
+        """Yield the labels that each stage of ``risk_history_`` predicts, with no ``cost``."""
         check_is_fitted(self)
         words = self._stages[-1].columns.words(check_table(self, X, reset=False))
         for code, _, result in self._stages:

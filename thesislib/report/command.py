@@ -7,10 +7,10 @@ from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
 from thesislib._errors import UserError
-from thesislib._files import write_whole
-from thesislib.book import notebooks
-from thesislib.book.folders import workspace
-from thesislib.book.record import read_outputs, write_outputs
+from thesislib.book.kernels import execute
+from thesislib.book.outputs import REPORT, OutputFolder
+from thesislib.book.record import read_outputs
+from thesislib.book.workspace import workspace
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.evaluation import settings
 from thesislib.report.comparison import TABLES
@@ -61,16 +61,16 @@ def compare(
 ) -> Path:
     """Write ``report.html``, its results and its exhibits under ``out``, once all has gone well."""
     inputs = [path.expanduser().absolute() for path in (file, source) if path]
-    written = [out / "results" / f"{name}.csv" for name in TABLES]
-    if clash := set(written) & {path.resolve() for path in inputs}:
+    written = ["report.html", *(f"results/{name}.csv" for name in TABLES)]
+    if clash := {out / file for file in written} & {path.resolve() for path in inputs}:
         raise UserError(f"The report would overwrite {clash.pop()}. Pass another --out.")
     parameters = dict(
         zip(("file", "source"), map(str, inputs), strict=False), target=target, seed=seed
     )
     with workspace(out) as scratch:
-        with notebooks.environment({settings.OUT: str(scratch), settings.JOBS: str(jobs or -1)}):
-            notebook = notebooks.execute(NOTEBOOK, parameters, scratch)
+        OutputFolder(out).check(REPORT, written)
+        variables = {settings.OUT: str(scratch), settings.JOBS: str(jobs or -1)}
+        notebook = execute(NOTEBOOK, parameters, scratch, variables)
         page = page_html(notebook, f"{file.name}: thesislib report").encode(errors="replace")
-        write_outputs("report", read_outputs("report", scratch), out)
-        write_whole(out / "report.html", page)
+        OutputFolder(out).publish({REPORT: read_outputs(REPORT, scratch) | {"report.html": page}})
     return out / "report.html"

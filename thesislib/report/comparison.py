@@ -199,7 +199,9 @@ def compare(table: LabelledTable, source: LabelledTable | None, seed: int) -> Co
     columns = {"Columns": ECOCClassifier(decoder="hamming", random_state=seed)}
     observed = run(columns, observe=_column_errors, progress="Binary problems").observations
     codes, wrong = zip(*observed["value"], strict=True)
-    machine = ConformalECOCClassifier(method=conformal_method(len(y)), cv=5, random_state=seed)
+    machine = ConformalECOCClassifier(method=conformal_method(len(y)), random_state=seed)
+    if machine.method == "cross":
+        machine.set_params(cv=5)
     sets = run({"Sets": machine}, metric=SET_METRICS, progress="Prediction sets")
     tables = {
         "ranking": ranking.round(9).sort_values("accuracy", ascending=False, kind="stable"),

@@ -77,14 +77,15 @@ def _sheet_text(value: object) -> str:
 
 
 def _workbook(content: bytes, target: str) -> Grid:
-    """Take the first sheet that has the target in its header, or else the first with any cells."""
-    from python_calamine import CalamineWorkbook
+    """Take the first sheet with the target in its header, or with any cells. Hidden ones come last."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if content.startswith(b"PK"):
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
         check_limit("bytes", unpacked // _MARKUP_FACTOR)
     book, grids = CalamineWorkbook.from_filelike(io.BytesIO(content)), []
-    for name in book.sheet_names:
+    sheets = sorted(book.sheets_metadata, key=lambda one: one.visible != SheetVisibleEnum.Visible)
+    for name in (one.name for one in sheets):
         sheet = book.get_sheet_by_name(name)
         check_shape(sheet.height, sheet.width)
         if sheet.height:

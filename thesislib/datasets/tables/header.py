@@ -11,8 +11,9 @@ import numpy as np
 
 from thesislib.datasets.tables.limits import TableError
 
-# One compact array of text serves tall and wide tables alike; a data frame pays for each column.
-TEXT = np.dtypes.StringDType()
+# One array serves tall and wide tables alike; a data frame pays for each column. NumPy's own
+# StringDType is smaller, but up to 2.3.1 indexing corrupts its longer cells.
+TEXT = np.dtype(object)
 
 
 class Grid(NamedTuple):

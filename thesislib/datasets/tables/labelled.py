@@ -58,7 +58,7 @@ class LabelledTable:
 
 def _body(grid: Grid, target: str, notes: list[str]) -> tuple[np.ndarray, list[str], int]:
     """Return the rows under the header, their columns' names, and the target's position."""
-    cells = np.strings.strip(grid.cells)
+    cells = np.frompyfunc(str.strip, 1, 1)(grid.cells)
     filled = cells != ""
     if not filled.any():
         raise TableError("It is empty.")

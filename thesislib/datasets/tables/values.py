@@ -39,14 +39,15 @@ def as_series(cells: np.ndarray) -> pd.Series:
 
 def plain_numbers(cells: np.ndarray, decimal_comma: bool) -> np.ndarray | None:
     """The quick route, for a column of bare numbers and the commonest gaps."""
-    # Python would read the name 1_2 as twelve.
-    if any((np.strings.find(cells, mark) >= 0).any() for mark in ("_." if decimal_comma else "_")):
-        return None
     given, numbers = (cells != "") & (cells != "NA") & (cells != "?"), np.full(len(cells), np.nan)
+    texts = cells[given].tolist()
+    # Python would read the name 1_2 as twelve.
+    if any(mark in "".join(texts) for mark in ("_." if decimal_comma else "_")):
+        return None
     try:
-        numbers[given] = (np.strings.replace(cells, ",", ".") if decimal_comma else cells)[
-            given
-        ].astype(float)
+        numbers[given] = [
+            float(text.replace(",", ".") if decimal_comma else text) for text in texts
+        ]
     except ValueError:
         return None
     return numbers
@@ -113,7 +114,9 @@ def as_days(cells: pd.Series) -> pd.Series | None:
     whole = [dates for dates in readings if dates.notna().all()]
     if not whole or not all(dates.equals(whole[0]) for dates in whole):
         return None
-    return ((whole[0] - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).reindex(cells.index)
+    # In nanoseconds, the difference from 1970 overflows for a date such as 9999-12-31.
+    microseconds = whole[0].dt.as_unit("us").astype("int64")
+    return (microseconds / 86_400e6).reindex(cells.index)
 
 
 def as_categories(cells: pd.Series) -> tuple[pd.Series, list[str]]:

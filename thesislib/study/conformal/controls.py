@@ -99,10 +99,11 @@ def other_machines(protocol: Protocol) -> dict[str, Any]:
         "MCCD, default code": clone(machines["MCCD"]).set_params(code="auto"),
         "Multinomial": ConformalizedClassifier(multinomial, cv=vovk.cv),
     }
+    unused: dict[str, dict[str, Any]] = {"cross": {}, "split": {"cv": None}}
     return {
         "Vovk": vovk,
         **{
-            control(name, mode): clone(machine).set_params(method=mode)
+            control(name, mode): clone(machine).set_params(method=mode, **unused[mode])
             for mode in CHEAPER_MODES
             for name, machine in scores.items()
         },

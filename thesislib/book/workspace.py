@@ -1,4 +1,4 @@
-"""Replacing folders so that a failed or killed run leaves the earlier ones whole."""
+"""The scratch folder in which a command prepares its output."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,20 +8,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from thesislib._errors import UserError
-from thesislib._files import write_whole
-
-
-def copy_files(source: Path, target: Path, pattern: str = "*") -> None:
-    """Copy the matching files of a folder, each as a whole, and leave other files alone."""
-    for path in sorted(source.glob(pattern)):
-        write_whole(target / path.name, path.read_bytes())
-
-
-def swap_folder(new: Path, target: Path) -> None:
-    """Put ``new`` in the place of ``target``, and the old folder beside where ``new`` was."""
-    if target.exists():
-        target.rename(new.with_name(f"{new.name}.replaced"))
-    new.rename(target)
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from thesislib.multiclass.temperature import learn_inverse_temperature
+from thesislib.decoders.temperature import learn_inverse_temperature
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
