@@ -5,6 +5,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import GroupShuffleSplit
 
 from benchmarks.scale import separable_blobs
@@ -16,19 +17,19 @@ from thesislib.datasets import load_uci
 SIGNIFICANCE, DRAWS = 0.1, 300
 
 
+def _separable(n_classes: int, seed: int) -> Record:
+    X, y = separable_blobs(n_classes, 60, 5, seed)
+    train, test = slice(40 * n_classes), slice(40 * n_classes, None)
+    model = ConformalECOCClassifier(random_state=seed)
+    taken = seconds(partial(model.fit, X[train], y[train]))
+    found = region_metrics(model.predict_set(X[test], SIGNIFICANCE), y[test])
+    return {"seconds": taken, "size": found.size, "coverage": 1 - found.error}
+
+
 def many_classes() -> Iterator[Record]:
     for n_classes in (32, 33, 100, 1000):
-        X, y = separable_blobs(n_classes, 60, 5)
-        train, test = slice(40 * n_classes), slice(40 * n_classes, None)
-        model = ConformalECOCClassifier(random_state=0)
-        taken = seconds(partial(model.fit, X[train], y[train]))
-        found = region_metrics(model.predict_set(X[test], SIGNIFICANCE), y[test])
-        yield {
-            "case": f"{n_classes:,}",
-            "seconds": taken,
-            "size": found.size,
-            "coverage": 1 - found.error,
-        }
+        draws = pd.DataFrame([_separable(n_classes, seed) for seed in range(10)])
+        yield {"case": f"{n_classes:,}", **draws.mean().to_dict()}
 
 
 def speakers() -> Iterator[Record]:

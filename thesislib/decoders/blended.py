@@ -11,7 +11,8 @@ from thesislib.decoders.soft_instance import SoftInstanceDecoder
 from thesislib.decoders.stacked import StackedDecoder
 
 _STORED_COMPONENTS = 64
-_PRIOR_ROWS = 200
+# The stack is judged on its own training rows, which flatters it unless its ridge is strong.
+_PRIOR_ROWS, _STRONG_RIDGE = 200, 100
 
 
 class BlendedDecoder(ProbabilityDecoder):
@@ -57,7 +58,8 @@ class BlendedDecoder(ProbabilityDecoder):
             self.vote_share_ = self.vote_share
         else:
             stacked = self.stack_.predict_proba(left.words)[np.arange(len(left.y)), left.y]
-            self.vote_share_ = likeliest_share(left.votes, stacked, left.weights, _PRIOR_ROWS)
+            prior_rows = _PRIOR_ROWS / (4 if self.stack_.ridge_ >= _STRONG_RIDGE else 1)
+            self.vote_share_ = likeliest_share(left.votes, stacked, left.weights, prior_rows)
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
         share = self.vote_share_

@@ -18,7 +18,7 @@ from thesislib.decoders.words import Rows, first_duplicate, principal_axes
 # far below what the few passes leave undone.
 _LARGE = 10**8
 _WORK = 2 * 10**9
-_RIDGES = (0.3, 3.0, 30.0, 300.0)
+_RIDGES = (0.3, 10.0, 100.0)
 _FEWEST_TRIAL_WORDS, _MOST_TRIAL_WORDS, _TRIAL_STEPS = 60, 3000, 30
 
 
