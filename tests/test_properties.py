@@ -15,6 +15,7 @@ from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import get_tags
 
 import thesislib
@@ -55,6 +56,22 @@ def test_no_cliff_in_accuracy_from_32_classes_to_33(name, seed):
     X, y = separable_blobs(33, 40, 8, seed)
     model = quick(name)
     assert held_out_accuracy(model, X, y) > held_out_accuracy(model, X[y < 32], y[y < 32]) - 0.06
+
+
+@pytest.mark.parametrize("decoder", sorted(DECODERS.keys() - {"optimized"}))
+@settings(max_examples=2)
+@given(seed=seeds)
+def test_no_decoder_has_a_cliff_from_32_classes_to_33(decoder, seed):
+    X, y = separable_blobs(33, 20, 5, seed)
+    model = ECOCClassifier(decoder=decoder, random_state=seed)
+    assert held_out_accuracy(model, X, y) > held_out_accuracy(model, X[y < 32], y[y < 32]) - 0.06
+
+
+def test_the_pairs_return_only_where_they_are_needed_and_affordable():
+    strong = ECOCClassifier(KNeighborsClassifier(1), decoder="loss", random_state=0)
+    assert strong.fit(*separable_blobs(33, 5, 5)).code_matrix_.shape[1] < 33 * 16
+    with pytest.warns(UserWarning, match="decoder='auto' will be more accurate"):
+        ECOCClassifier(decoder="loss", random_state=0).fit(*separable_blobs(129, 5, 5))
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,11 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC
 
 import thesislib
 from thesislib import BunchingClassifier, ConformalECOCClassifier, ECOCClassifier, RidgeLogistic
@@ -97,3 +99,18 @@ def test_a_sources_columns_keep_their_order(two):
     assert model.transform(X, source=0).shape == (100, 1)
     with pytest.raises(ValueError, match="columns of source 0"):
         model.transform(X[NAMES[::-1]], source=0)
+
+
+def test_a_source_row_with_no_label_is_noted(two):
+    X, y = two
+    with pytest.warns(UserWarning, match="Source 0 has 2 rows with no label"):
+        BunchingClassifier(n_rounds=2).fit(X, y, [(X, pd.array([pd.NA, pd.NA, *y[2:]]))])
+
+
+def test_other_learners_get_categories_and_a_plain_word_on_dates(two):
+    X, y = two
+    frame = pl.DataFrame({"kind": pl.Series(np.array(["", "p", "q"])[y], dtype=pl.Categorical)})
+    boosted = ECOCClassifier(HistGradientBoostingClassifier(max_iter=5))
+    assert boosted.fit(frame, y).score(frame, y) == 1
+    with pytest.raises(ValueError, match="SVC needs numeric features, but the column 'when'"):
+        ECOCClassifier(SVC()).fit(X.assign(when=pd.date_range("2020", periods=100)), y)

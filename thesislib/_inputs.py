@@ -74,12 +74,18 @@ def row_weights(sample_weight: np.ndarray | None, n_samples: int) -> np.ndarray:
     return np.ones(n_samples) if sample_weight is None else np.asarray(sample_weight, dtype=float)
 
 
+def _pandas_column(column: Any) -> Any:
+    kind = str(column.dtype if hasattr(column, "dtype") else column.type)
+    is_categorical = kind.startswith(("Categorical", "Enum", "dictionary"))
+    return pd.Categorical(np.asarray(column)) if is_categorical else np.asarray(column)
+
+
 def frame_as_pandas(X: Any) -> Any:
     """Turn a Polars or Arrow table into a pandas one, with its names. Return all else as it is."""
     if hasattr(X, "iloc") or not hasattr(X, "columns"):
         return X
     names = X.column_names if hasattr(X, "column_names") else X.columns
-    return pd.DataFrame({name: np.asarray(X[name]) for name in names})
+    return pd.DataFrame({name: _pandas_column(X[name]) for name in names})
 
 
 def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:
@@ -95,7 +101,7 @@ def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:
     return validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def _refuse_times(X: Any, needed_by: str) -> None:
+def refuse_times(X: Any, needed_by: str) -> None:
     """NumPy would fail obscurely, or count them in a unit that the next table may not share."""
     if isinstance(X, pd.DataFrame):
         types = {f"the column {name!r}": dtype for name, dtype in X.dtypes.items()}
@@ -126,7 +132,7 @@ def numeric_table(
     ):
         return X
     X = frame_as_pandas(X)
-    _refuse_times(X, needed_by)
+    refuse_times(X, needed_by)
     try:
         return check_array(X, accept_sparse="csr", dtype=np.float64)
     except (ValueError, TypeError) as error:

@@ -77,6 +77,14 @@ def test_a_folder_of_the_first_release_serves_and_loses_nothing(tmp_path):
         publish(tmp_path, {"report.html": b"ours"}, REPORT)
 
 
+def test_what_the_first_release_left_over_does_not_block_a_later_run(tmp_path):
+    write(tmp_path, BOOK)
+    for files in (NEXT, NEXT, {"html/old.html": b"again"}):
+        publish(tmp_path, files)
+    assert read(tmp_path)["replaced-2/html/old.html"] == b"old"
+    assert read(tmp_path)["html/old.html"] == b"again"
+
+
 @pytest.mark.parametrize("step", ["write_bytes", "replace"])
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
 @pytest.mark.parametrize("successes", range(3))

@@ -108,3 +108,10 @@ def test_a_learner_may_still_weight_the_sides(overlapping):
     for class_weight, labels in (("balanced", y), ({1: 3}, y), ({1: 3}, 1 * (y == "b"))):
         model = ECOCClassifier(LogisticRegression(class_weight=class_weight)).fit(X, labels)
         assert model.estimators_[0].class_weight == class_weight
+
+
+def test_a_frame_of_costs_may_have_boolean_labels(overlapping):
+    X, y = overlapping[0], overlapping[1] == "b"
+    cost = pd.DataFrame([[0, 9], [1, 0]], [True, False], [True, False])
+    models = (ECOCClassifier(cost=one) for one in (cost, [[0, 1], [9, 0]]))
+    assert_array_equal(*(model.fit(X, y).decision_function(X) for model in models))

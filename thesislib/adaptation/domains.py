@@ -1,9 +1,11 @@
 """The labelled tables that an adaptation method learns from, each with its own features."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import column_or_1d
 
@@ -69,9 +71,15 @@ def check_sources(sources: Any, classes: np.ndarray) -> list[Table]:
     number_of = {label: number for number, label in enumerate(classes.tolist())}
     checked = []
     for position, (X, labels) in enumerate(sources):
-        X, labels = source_table(X, position), column_or_1d(labels).tolist()
+        X, labels = (
+            source_table(X, position),
+            column_or_1d(np.asarray(labels, dtype=object)).tolist(),
+        )
         if X.shape[0] != len(labels):
             raise ValueError(f"Source {position} has {X.shape[0]} rows but {len(labels)} labels.")
+        if n_missing := pd.isna(np.array(labels, dtype=object)).sum():
+            message = f"Source {position} has {n_missing:,} rows with no label, which are left out."
+            warnings.warn(message, stacklevel=3)
         y = np.array([number_of.get(label, -1) for label in labels])
         rows = np.flatnonzero(y >= 0)
         if not len(rows):

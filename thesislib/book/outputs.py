@@ -2,7 +2,8 @@
 
 Files are written in *sets*: the book's pages, a chapter's results, its notebook, or a report.
 ``thesislib-files/<set>.json`` lists each file of a set with its checksum. A file is ours, to replace or
-remove, only while it matches that list.
+remove, only while it matches that list. A file listed with no checksum was there before the list
+was: it is copied aside before it is replaced, and is never removed.
 """
 
 import hashlib
@@ -81,6 +82,14 @@ class OutputFolder:
         path = self.out / file
         return {file: path.read_bytes()} if written and path.is_file() else {}
 
+    def _predating(self, name: str, files: Files) -> list[str]:
+        """What lay beside the set's files when it got its list. A later run may need those names."""
+        if not self._is_unlisted(name):
+            return [file for file, sums in self._ledgers.get(name, {}).items() if not sums]
+        folders = {(self.out / file).parent for file in files}
+        paths = (path for folder in folders for path in folder.glob("*") if path.is_file())
+        return [path.relative_to(self.out).as_posix() for path in paths]
+
     def _in_the_way(self, file: str) -> bool:
         path = self.out / file
         return (path.exists() or path.is_symlink()) and not self._is_ours(file)
@@ -89,8 +98,9 @@ class OutputFolder:
         """Refuse to go on, if writing these files of a set would replace one of the user's."""
         unlisted = self._is_unlisted(name)
         for file in filter(self._in_the_way, files):
-            if not (unlisted and (self.out / file).is_file()):
-                changed = any(file in ledger for ledger in self._ledgers.values())
+            predates_list = unlisted or self._ledgers.get(name, {}).get(file) == []
+            if not (predates_list and (self.out / file).is_file()):
+                changed = any(ledger.get(file) for ledger in self._ledgers.values())
                 why = "has been changed since we wrote it" if changed else "is not ours to replace"
                 raise UserError(f"{self.out / file} {why}. Move it, or pass another --out.")
 
@@ -100,7 +110,7 @@ class OutputFolder:
         keep = next(self.out / name for name in names if not (self.out / name).exists())
         wanted = {file for files in sets.values() for file in files}
         changes: dict[Path, bytes | None] = {}
-        ledgers = {}
+        ledgers: dict[str, Ledger] = {}
         for name, files in sets.items():
             sums = {file: [checksum(content)] for file, content in files.items()}
             fresh = [file for file in files if not self._holds(file, sums[file])]
@@ -111,7 +121,7 @@ class OutputFolder:
                 changes[self.out / file] = files[file]
             stale = self._ledgers.get(name, {}).keys() - wanted
             changes |= {self.out / file: None for file in stale if self._is_ours(file)}
-            ledgers[name] = sums
+            ledgers[name] = {file: [] for file in self._predating(name, files)} | sums
         self._commit({**changes, **(also or {})}, ledgers)
         if keep.exists():
             print(

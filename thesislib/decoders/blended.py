@@ -54,6 +54,8 @@ class BlendedDecoder(ProbabilityDecoder):
         self.vote_ = SoftInstanceDecoder(self.n_neighbors, n_components=_STORED_COMPONENTS)
         left = self.vote_.store(words, y, weights, self.code_)
         self.stack_ = StackedDecoder(self.ridge).fit(words, y, self.code_, sample_weight=weights)
+        if self.vote_share == 1:  # no stack is left to keep probabilities above 0
+            self.vote_.fit(words, y, self.code_, sample_weight=weights)
         if self.vote_share is not None:
             self.vote_share_ = self.vote_share
         else:

@@ -73,8 +73,8 @@ class StackedDecoder(ProbabilityDecoder):
                 break
             likelihoods.append(found)
         gains = likelihoods[-1] - likelihoods[0] if likelihoods else np.zeros(1)
-        # The gain must pass its own standard error.
-        return _RIDGES[len(likelihoods) - 1 if gains.sum() > np.linalg.norm(gains) else 0]
+        # The gain must pass two standard errors.
+        return _RIDGES[len(likelihoods) - 1 if gains.sum() > 2 * np.linalg.norm(gains) else 0]
 
     def _solve(
         self,

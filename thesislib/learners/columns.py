@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import delayed
 
+from thesislib._inputs import refuse_times
 from thesislib._parallel import parallel
 from thesislib._sharing import shared
 from thesislib.learners.base import Columns, trainable_part
@@ -74,7 +75,12 @@ def _fit_column(estimator: Any, X: Any, signs: np.ndarray, weights: np.ndarray |
     skips_rows = len(rows) < len(signs)
     table = training_table(estimator, X, rows) if skips_rows else X
     sides = (signs[rows] > 0).astype(int)
-    fit_weighted(model, table, sides, None if weights is None else weights[rows])
+    try:
+        fit_weighted(model, table, sides, None if weights is None else weights[rows])
+    except np.exceptions.DTypePromotionError:
+        # Only now is it clear that the learner does not take dates.
+        refuse_times(table, type(model).__name__)
+        raise
     return on_whole_kernel(model, rows) if skips_rows and is_pairwise(estimator) else model
 
 

@@ -52,9 +52,10 @@ def check_cost(cost: Any, classes: np.ndarray) -> np.ndarray | None:
         return None
     labels = classes.tolist()
     if isinstance(cost, pd.DataFrame):
-        if absent := [one for one in labels if one not in cost.index or one not in cost.columns]:
-            raise ValueError(f"cost needs a row and a column for the class {absent[0]!r}.")
-        cost = cost.loc[pd.Index(labels, dtype=object), pd.Index(labels, dtype=object)]
+        rows, columns = (axis.tolist() for axis in cost.axes)
+        if unclear := [one for one in labels if not rows.count(one) == columns.count(one) == 1]:
+            raise ValueError(f"cost needs one row and one column for the class {unclear[0]!r}.")
+        cost = cost.iloc[list(map(rows.index, labels)), list(map(columns.index, labels))]
     try:
         matrix = np.array(cost, dtype=float)
     except (TypeError, ValueError):

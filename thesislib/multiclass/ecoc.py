@@ -1,12 +1,18 @@
 """Multiclass classification with a code and a decoder (section 2.3)."""
 
+import warnings
 from typing import Any, Self
 
-from thesislib.codes._names import build_code
+import numpy as np
+from sklearn.base import clone
+
+from thesislib.codes._names import build_code, is_auto
+from thesislib.codes.automatic import MOST_CLASSES_FOR_PAIRS, pairs_and_singles
 from thesislib.decoders._names import make_decoder
 from thesislib.learners import fit_columns
 from thesislib.learners.automatic import AutoRidgeLogistic
 from thesislib.multiclass.base import CodedClassifier
+from thesislib.multiclass.hard_columns import decoder_lags, pairs_are_affordable
 
 
 class ECOCClassifier(CodedClassifier):
@@ -22,7 +28,8 @@ class ECOCClassifier(CodedClassifier):
         "one-vs-all", "one-vs-one", "exhaustive", "minimal", "balanced", "random", "dense",
         "sparse", "discriminant" or "spectral". An array has its rows in sorted order of the labels
         and holds -1, 0 and +1, or only 0 and 1 as in the thesis. "auto" is one-vs-one beside
-        one-vs-all for up to 32 classes, and a dense random code above that.
+        one-vs-all for up to 32 classes, and a dense random code above that. If a decoder by
+        distance then misreads the training rows, the pairs return, up to 128 classes.
     decoder : str or decoder object, default="auto"
         "hamming", "loss", "instance", "performance", "separability", "fractional",
         "graph-single", "graph-complete", "graph-average", "graph-centroid", "optimized",
@@ -92,12 +99,24 @@ class ECOCClassifier(CodedClassifier):
         column, and the decoder.
         """
         X, classes, y, weights = self._check_training_rows(X, y, sample_weight)
-        decoder = make_decoder(self.decoder, self.random_state)
-        learner = self._learner()
-        code = build_code(self.code, X, y, self.random_state)
-        decoder = self._tune_decoder(decoder, learner, X, y, code)
-        columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
-        self._fit_decoder(classes, code, columns, decoder, X, y, weights)
+        unfitted, learner = make_decoder(self.decoder, self.random_state), self._learner()
+
+        def train(code: np.ndarray) -> None:
+            decoder = self._tune_decoder(clone(unfitted, safe=False), learner, X, y, code)
+            columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
+            self._fit_decoder(classes, code, columns, decoder, X, y, weights)
+
+        train(build_code(self.code, X, y, self.random_state))
+        is_random = is_auto(self.code) and len(classes) > MOST_CLASSES_FOR_PAIRS
+        if is_random and decoder_lags(self, X, y, weights):
+            if pairs_are_affordable(unfitted, len(y), len(classes)):
+                train(pairs_and_singles(len(classes)))
+            else:
+                warnings.warn(
+                    f"With {len(classes)} classes the default code is random, and its columns are "
+                    "too hard for this learner and decoder. decoder='auto' will be more accurate.",
+                    stacklevel=2,
+                )
         return self
 
     def _tune_decoder(self, decoder: Any, learner: Any, X: Any, y: Any, code: Any) -> Any:

@@ -61,7 +61,8 @@ def compare(
 ) -> Path:
     """Write ``report.html``, its results and its exhibits under ``out``, once all has gone well."""
     inputs = [path.expanduser().absolute() for path in (file, source) if path]
-    written = ["report.html", *(f"results/{name}.csv" for name in TABLES)]
+    tables = [name for name in TABLES if source or name != "source-gain"]
+    written = ["report.html", *(f"results/{name}.csv" for name in tables)]
     if clash := {out / file for file in written} & {path.resolve() for path in inputs}:
         raise UserError(f"The report would overwrite {clash.pop()}. Pass another --out.")
     parameters = dict(

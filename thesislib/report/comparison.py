@@ -196,7 +196,7 @@ def compare(table: LabelledTable, source: LabelledTable | None, seed: int) -> Co
     ranking = _intervals(scores, DEFAULT, "lead over the default")
     recommended = _recommend(scores)
 
-    columns = {"Columns": ECOCClassifier(decoder="hamming", random_state=seed)}
+    columns = {"Columns": ECOCClassifier(decoder="instance", random_state=seed)}
     observed = run(columns, observe=_column_errors, progress="Binary problems").observations
     codes, wrong = zip(*observed["value"], strict=True)
     machine = ConformalECOCClassifier(method=conformal_method(len(y)), random_state=seed)
