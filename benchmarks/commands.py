@@ -29,7 +29,7 @@ def _thesislib(*arguments: str) -> tuple[float, dict[str, float]]:
         command = [sys.executable, "-c", _COMMAND, *arguments, "--out", out]
         taken = seconds(lambda: subprocess.run(command, stdout=log, stderr=log, check=True))
         log.seek(0)
-        reported = re.findall(r"(\d\d[\w-]+): done in (\d+) s", log.read())
+        reported = re.findall(r"([\w-]+): done in (\d+) s", log.read())
     return taken, {name: float(time) for name, time in reported}
 
 

@@ -1,11 +1,13 @@
 """The stored book is whole: every published cell, exhibit and link has its place."""
 
 import hashlib
+import html
 import json
 import re
 from pkgutil import resolve_name
 
 import nbformat
+import pandas as pd
 import pytest
 
 import thesislib
@@ -13,8 +15,8 @@ from thesislib.book.chapters import find_chapters
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.display import select
 from thesislib.evaluation import get_protocol
-from thesislib.study import scorecard
-from thesislib.study.claims import Claim
+from thesislib.study import scorecard, verdicts
+from thesislib.study.agreement import PROBABLY, beside_published, percent_close
 
 NOTEBOOKS = {path.stem: nbformat.read(path, 4) for path in PROJECT_ROOT.glob("chapters/*.ipynb")}
 CLAIMS = scorecard.claims_by_chapter()
@@ -22,34 +24,44 @@ FIGURES, TABLES = [3, 8, 4, 2, 7, 5, 1], [0, 0, 3, 3, 5, 4, 8]
 
 
 def test_every_published_cell_but_the_webcams_is_reproduced():
-    cells = scorecard.beside_published(scorecard.all_results())
+    cells = beside_published(scorecard.all_results())
     assert len(cells) == 1383
     assert cells.loc[cells["ours"].isna(), "setting"].tolist() == ["source=webcam"] * 4
 
 
 def test_wolc_is_within_three_points_of_the_paper():
-    cells = select(
-        scorecard.beside_published(scorecard.all_results()), table="2", method="WOLC-ECOC"
-    )
+    cells = select(beside_published(scorecard.all_results()), table="2", method="WOLC-ECOC")
     assert cells["ours"].mean() == pytest.approx(cells["value"].mean(), abs=3)
 
 
-def test_a_verdict_follows_the_results():
-    found = scorecard.all_results()
-
-    def first_verdict(shift):
-        shifted = found.assign(value=found["value"] + shift * (found["method"] == "eECOC"))
-        return scorecard.scorecard(shifted)["verdict"][0]
-
-    assert list(map(first_verdict, (0, 6, 50))) == ["Holds", "Holds in part", "Does not hold"]
-    assert scorecard.verdict(11, 12, always=True) == "Holds in part"
-    assert scorecard.verdict(0, 0, always=False) == "Could not be tested"
+def shown(chapter):
+    outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
+    return html.unescape("".join(text for one in outputs for text in one.get("data", {}).values()))
 
 
-def test_a_margin_of_zero_holds_only_for_an_inclusive_claim():
-    claim = Claim("", "", "", lambda results: [0.3 - 0.1 - 0.2, 1, -0.001])
-    assert scorecard.count_cases(claim, None) == (1, 3)
-    assert scorecard.count_cases(claim._replace(inclusive=True), None) == (2, 3)
+@pytest.mark.parametrize("chapter", CLAIMS)
+def test_the_chapter_and_the_scorecard_show_the_verdicts_of_the_stored_results(chapter):
+    card = {chapter: scorecard.score(chapter, scorecard.chapter_results(chapter))}
+    assert "{glue} headlines" in NOTEBOOKS[chapter].cells[1].source
+    for page in (shown(chapter), shown("08-conclusions")):
+        for one in card[chapter]:
+            row = re.search(rf">{re.escape(one.claim.statement)}</a>.*?</th>(.*)</tr>", page)[1]
+            assert re.findall(r">([^<]+)</td>", row) == [one.text(True), one.text(False)]
+        for headline in verdicts.headlines(card):
+            assert " ".join(headline[1:]) in re.sub(r"<[^>]*>", "", page)
+
+
+def test_the_readme_gives_the_stored_findings():
+    readme = " ".join((PROJECT_ROOT / "README.md").read_text(encoding="utf-8").split())
+    card, appendix = scorecard.scorecard(), scorecard.chapter_results("B-as-probably-run")
+    found = pd.concat([scorecard.all_results(), appendix])
+    expected = [
+        f"**{percent_close(found, 'main'):.0f}% are within 2 points**",
+        f"rises to {percent_close(found, PROBABLY):.0f}%",
+        *(verdicts.tally(card, is_number) for is_number in (True, False)),
+        *(f"- {one.claim} **{one.verdicts}** {one.qualifier}" for one in verdicts.headlines(card)),
+    ]
+    assert not [line for line in expected if line not in readme]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,9 @@ import pytest
 from thesislib.book import kernels, notebooks
 from thesislib.book.tolerance import differences
 from thesislib.datasets._location import PROJECT_ROOT
+from thesislib.study import verdicts
+from thesislib.study.claims import Check, Claim, assess
+from thesislib.study.rules import Case, Effect
 
 TABLE = """\
 import pandas as pd
@@ -100,11 +103,40 @@ def test_the_tolerances_of_the_real_tables(chapter, caption, row, drift, fault):
     assert moved(table, second_number, fault)
 
 
-def test_a_quoted_number_has_its_tolerance():
-    (lead,) = (
+def test_no_quoted_number_may_move_by_over_half_its_size():
+    quotes = [
+        (output.metadata, float(number[0].replace("−", "-").replace(",", "")))
+        for path in PROJECT_ROOT.glob("chapters/*.ipynb")
+        for output in stored_outputs(path.name.partition("-")[0])
+        if "tolerance" in output.get("metadata", {})
+        and (number := re.fullmatch(r"−?[\d.,]+", next(iter(output.data.values())).strip("'")))
+    ]
+    assert len(quotes) > 100
+    assert not [notes for notes, number in quotes if notes.tolerance > abs(number) / 2]
+
+
+def test_a_p_value_cannot_become_significant():
+    (quoted,) = (
         out
-        for out in stored_outputs("03")
-        if out.get("metadata", {}).get("scrapbook", {}).get("name") == "lead"
+        for out in stored_outputs("09")
+        if out.get("metadata", {}).get("scrapbook", {}).get("name") == "wilcoxon"
     )
-    assert not moved(lead, r"()([\d.]+)", 0.1)
-    assert moved(lead, r"()([\d.]+)", 2)
+    assert not moved(quoted, r"()([\d.]+)", 0.01)
+    assert moved(quoted, r"()([\d.]+)", -0.05)
+
+
+def test_a_verdict_that_flips_fails_though_its_numbers_stay_within_tolerance(monkeypatch):
+    def page(low):
+        outputs = []
+        monkeypatch.setattr(
+            "thesislib.display.tables.display",
+            lambda data, **_: outputs.append({"output_type": "display_data", "data": data}),
+        )
+        check = Check("Gain", lambda *_: [Case("", 1.0, low, 2.0)], Effect(1))
+        scored = [assess(Claim("It gains", "", check), None, None)]
+        verdicts.verdict_table("What holds", {"chapter": scored}, False)
+        verdicts.evidence_table(scored, False)
+        return outputs
+
+    assert not differences(page(0.1), page(0.2))
+    assert len(differences(page(0.01), page(-0.01))) == 2

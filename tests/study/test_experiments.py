@@ -1,12 +1,18 @@
 """The chapters' own measurements, against hand-worked cases and the public estimators."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
-from thesislib import ECOCClassifier
+from thesislib import ConformalECOCClassifier, ECOCClassifier
+from thesislib.codes import ExhaustiveCode
+from thesislib.decoders import FractionalDecoder
 from thesislib.evaluation import evaluate, get_protocol
-from thesislib.study import instance_decompositions, theorem
-from thesislib.study.conformal import controls, fit_counts
+from thesislib.study import instance_decompositions, theorem, weighted_decoding
+from thesislib.study.conformal import complexity, controls, fit_counts
 
 
 def test_the_sets_of_theorem_1_by_hand():
@@ -44,3 +50,49 @@ def test_the_fits_of_one_query_by_hand():
     )
     # Three columns. Pooled: both sides in three folds. Unpooled: three classes in four folds.
     assert found["value"].tolist() == [3 * 2 * 3, 3 * 3 * 4, 0]
+
+
+def test_the_distance_that_two_rows_keep_by_hand():
+    # Row 0 errs in column 2 and row 1 in column 0. Row 2 shares row 0's error.
+    words = np.array([[1, -1, 1], [1, 1, -1], [-1, -1, -1]])
+    model = SimpleNamespace(
+        classes_=np.arange(3), code_matrix_=2 * np.eye(3) - 1, transform=lambda X: X
+    )
+    # Rows 0 and 1 go from 2 apart to 2, and so do rows 1 and 2.
+    assert instance_decompositions.distance_kept(model, (words, np.arange(3)), None) == 100
+    words[1] = 1, -1, -1
+    assert instance_decompositions.distance_kept(model, (words, np.arange(3)), None) == 50
+
+
+@pytest.mark.parametrize("n_classes", [6, 7, 8, 10])
+def test_the_short_codes_differ_in_their_distances_alone(n_classes):
+    even, uneven = (
+        weighted_decoding.ShortCode(flag, random_state=0).matrix(n_classes)
+        for flag in (True, False)
+    )
+    assert even.shape == uneven.shape
+    assert np.ptp(pdist(even, "hamming")) == 0 < np.ptp(pdist(uneven, "hamming"))
+
+
+def test_the_margin_ratios_are_those_that_fp_weighted_records(iris):
+    model = ECOCClassifier(code="exhaustive", decoder=FractionalDecoder(10)).fit(*iris)
+    found = weighted_decoding.margin_ratios(model, *iris)
+    assert list(found.values()) == pytest.approx(model.decoder_.ratio_history_[[0, -1]])
+
+
+def test_the_counted_recursions_give_the_librarys_p_values(iris):
+    X, y = (part[::6] for part in iris)
+    code, query = ExhaustiveCode().matrix(3), iris[0][[70]]
+    for aggregate, score in {
+        "mean": complexity.mean_score,
+        "poisson": partial(complexity.poisson_score, correctable=0),
+    }.items():
+        machine = ConformalECOCClassifier(
+            code=code, aggregate=aggregate, method="transductive", cv="loo", random_state=0
+        ).fit(X, y)
+        pooled, n_stored = complexity.pooled_scores(machine, query)
+        scores = np.array([[score(row)[0] for row in rows] for rows in pooled])
+        assert (scores >= scores[:, -1:]).mean(axis=1) == pytest.approx(machine.predict_p(query)[0])
+        assert n_stored == 2 * 3 * len(y)
+    # One, two or three errors in three columns, 0 to 2 in two, 0 or 1 in one, and none in none.
+    assert complexity.poisson_score(np.full(3, 0.5), 0) == (7 / 8, 3 + 3 + 2 + 1)

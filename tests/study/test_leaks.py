@@ -18,7 +18,8 @@ from thesislib.display import value
 from thesislib.evaluation import evaluate, get_protocol
 from thesislib.evaluation.data import Problem
 from thesislib.evaluation.splits import shuffled_folds
-from thesislib.study import breast_cancer, bunching_hda, transfer, weighted_decoding
+from thesislib.study import bunching_hda, transfer, weighted_decoding
+from thesislib.study.breast_cancer import experiment, tables
 from thesislib.study.conformal import controls
 
 VEHICLE = load_uci("vehicle")
@@ -146,9 +147,9 @@ def test_chapter_7(predictions):
     def first_fold(protein, gene, target):
         predictions.clear()
         selector = make_pipeline(SimpleImputer(), msvm_rfe(6, step=12))
-        rules = dict.fromkeys(breast_cancer.PAIRS, "prototype")
-        baselines = {name: target_only("NB.T") for name in breast_cancer.PAIRS.values()}
-        breast_cancer.run(protein, gene, rules, baselines, selector, [1.0], 2, 0)
+        rules = dict.fromkeys(tables.PAIRS, "prototype")
+        baselines = {name: target_only("NB.T") for name in tables.PAIRS.values()}
+        experiment.run(protein, gene, rules, baselines, selector, [1.0], 2, 0)
         return [item for item in predictions if item[0][0] == target and item[0][2] == 0]
 
     def changed(target, **domains):
@@ -161,4 +162,4 @@ def test_chapter_7(predictions):
     # The labels decide the folds, so only the features are spoilt.
     bad_protein, bad_gene = (replace(spoilt(one, test[12:]), y=y) for one in (protein, gene))
     assert not changed("protein", protein=bad_protein, gene=gene)
-    assert changed("gene", protein=protein, gene=bad_gene) == {breast_cancer.ALL_ROWS}
+    assert changed("gene", protein=protein, gene=bad_gene) == {experiment.ALL_ROWS}

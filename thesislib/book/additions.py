@@ -97,6 +97,7 @@ class Additions:
     datasets: dict[str, Any]
     own_datasets: list[str]
     checksums: dict[str, str]
+    has_all_sets: bool = True
 
     @classmethod
     def read(
@@ -116,7 +117,8 @@ class Additions:
             checksums[name] = hashlib.sha256(path.read_bytes()).hexdigest()
         methods = _methods(extra_methods, [*protocol.methods, *_TAKEN])
         own = [name for name in loaded if name not in protocol.datasets]
-        return cls(methods, _learner(base_learner), loaded, own, checksums)
+        has_all = set(protocol.datasets) <= set(loaded)
+        return cls(methods, _learner(base_learner), loaded, own, checksums, has_all)
 
     def __bool__(self) -> bool:
         return bool(self.methods or self.own_datasets or self.base_learner is not None)
@@ -152,4 +154,5 @@ class Additions:
     def published(self) -> pd.DataFrame:
         """Return the published cells, with no value where this run is not comparable."""
         cells = published()
-        return cells.assign(value=cells["value"].mask(self._affect(cells)))
+        over_other_sets = (cells["dataset"] == "") & (not self.has_all_sets)
+        return cells.assign(value=cells["value"].mask(self._affect(cells) | over_other_sets))

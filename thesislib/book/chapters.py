@@ -11,6 +11,8 @@ import nbformat
 from thesislib._errors import UserError
 from thesislib.book.parameters import defaults_of, read_parameters
 
+_REPEATS = ("repeats", "runs", "side_runs")
+
 
 @dataclass(frozen=True)
 class Chapter:
@@ -40,8 +42,23 @@ class Chapter:
 
     def parameters(self, quick: bool, overrides: Mapping[str, str]) -> dict[str, Any]:
         """Return the parameters of a run that differ from the published protocol."""
-        chosen = (self.quick if quick else {}) | read_parameters(overrides, self.defaults)
-        return {name: value for name, value in chosen.items() if value != self.defaults[name]}
+        return self.changes(
+            (self.quick if quick else {}) | read_parameters(overrides, self.defaults)
+        )
+
+    def changes(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in values.items()
+            if name != "out" and name in self.defaults and value != self.defaults[name]
+        }
+
+    def is_full(self, changes: Mapping[str, Any]) -> bool:
+        """Whether a run is the whole published protocol: with any seed, and any further repeats."""
+        return all(
+            name == "seed" or (name in _REPEATS and value > self.defaults[name])
+            for name, value in changes.items()
+        )
 
 
 def find_chapters(root: Path, wanted: Sequence[str] = ()) -> list[Chapter]:
@@ -53,8 +70,7 @@ def find_chapters(root: Path, wanted: Sequence[str] = ()) -> list[Chapter]:
         matches = [
             chapter.name
             for chapter in chapters
-            if stem.lstrip("0")
-            in (chapter.name.lstrip("0"), chapter.name.lstrip("0").split("-")[0])
+            if stem.lstrip("0") in (name := chapter.name.lstrip("0").lower(), name.split("-")[0])
             or stem == chapter.name.partition("-")[2]
         ]
         if not matches:

@@ -31,15 +31,6 @@ def _joined_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
     return joined
 
 
-def add_notice(notebook: NotebookNode, title: str, text: str) -> None:
-    """Put a warning box under the notebook's title, which is its first cell."""
-    notice = nbformat.v4.new_markdown_cell(
-        f":::{{admonition}} {title}\n:class: warning\n{text}\n:::"
-    )
-    notice.id = "run-notice"
-    notebook.cells.insert(1, notice)
-
-
 def as_bytes(notebook: NotebookNode) -> bytes:
     return (nbformat.writes(notebook) + "\n").encode()
 

@@ -61,7 +61,7 @@ def _read(name: str, given: Any, default: Any) -> Any:
 def _check_names(name: str, value: Any, defaults: Mapping[str, Any]) -> None:
     """Where a parameter names data sets, or one of them, it must name sets that exist."""
     usual, given = (one if isinstance(one, list) else [one] for one in (defaults[name], value))
-    if name == "sources":
+    if name in ("sources", "blocks"):
         known = usual
     elif all(one in uci_names() for one in usual):
         known = list(uci_names())
@@ -71,8 +71,9 @@ def _check_names(name: str, value: Any, defaults: Mapping[str, Any]) -> None:
     for item in given:
         if item not in known and not (takes_files and ":" in item):
             own = "FILE:COLUMN for a file and its column of labels, or " if takes_files else ""
+            kind = "block" if name == "blocks" else "data set"
             raise UserError(
-                f"Unknown data set {item!r}. The parameter {name} takes {own}one of "
+                f"Unknown {kind} {item!r}. The parameter {name} takes {own}one of "
                 f"{', '.join(known)}."
             )
 

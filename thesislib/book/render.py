@@ -59,11 +59,17 @@ def _slim_mathjax(folder: Path) -> None:
             path.rmdir() if path.is_dir() else path.unlink()
 
 
-def build_html(root: Path, scratch: Path, executed: Files | None = None) -> Files:
-    """Build the book in ``scratch``, taking notebooks from ``executed`` where it has them."""
+def build_html(root: Path, scratch: Path, executed: Files | None = None, notice: str = "") -> Files:
+    """Build the book in ``scratch``, taking notebooks from ``executed`` where it has them.
+
+    A ``notice`` goes under the title of the landing page.
+    """
     print("Rendering the book", file=sys.stderr)
     sources = scratch / "sources"
     _gather_sources(root, executed, sources)
+    landing = sources / "chapters" / "index.md"
+    title, _, rest = landing.read_text(encoding="utf-8").partition("\n")
+    landing.write_text(f"{title}\n\n{notice}\n{rest}", encoding="utf-8")
     command = [sys.executable, "-c", _BUILD.format(owner=os.getpid()), "build"]
     build = subprocess.run(
         [*command, str(sources), "-W", "--keep-going", "--all", "-q"],

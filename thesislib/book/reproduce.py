@@ -14,7 +14,7 @@ import nbformat
 
 from thesislib._errors import UserError
 from thesislib._files import write_whole
-from thesislib.book import notebooks
+from thesislib.book import notebooks, notices
 from thesislib.book.chapters import Chapter, check_parameter_names, find_chapters
 from thesislib.book.kernels import Kernels
 from thesislib.book.outputs import PAGES, Files, OutputFolder
@@ -74,12 +74,6 @@ def _say(line: str) -> None:
     print(f"{line}\n", end="", file=sys.stderr, flush=True)
 
 
-def _as_code(text: str) -> str:
-    """A Markdown code span, whatever backticks a user's text holds."""
-    fence = "`" * (text.count("`") + 1)
-    return f"{fence}{text}{fence}"
-
-
 def _rerun(
     kernels: Kernels,
     chapter: Chapter,
@@ -94,45 +88,7 @@ def _rerun(
     notebook = kernels.execute(chapter.path, parameters, folder, variables)
     _say(f"{chapter.name}: done in {time.monotonic() - start:.0f} s")
     if parameters:
-        changes = ", ".join(_as_code(f"{name} = {value!r}") for name, value in parameters.items())
-        notebooks.add_notice(
-            notebook,
-            "Quick profile" if quick else "Changed parameters",
-            f"This page was run on the real data with {changes}, which is not the published "
-            "protocol. Its numbers come from this run. Its conclusions and captions were written "
-            "for the full protocol, which `thesislib render` shows.",
-        )
-    return notebook
-
-
-def _mark_inherited_changes(notebook: Any, executed: Files) -> None:
-    """The last chapter runs no experiment, but reads the results of those that do."""
-    changed = [
-        Path(file).stem
-        for file, content in sorted(executed.items())
-        if any(
-            "injected-parameters" in cell.metadata.get("tags", [])
-            for cell in nbformat.reads(content.decode(), as_version=4).cells
-        )
-    ]
-    if changed:
-        notebooks.add_notice(
-            notebook,
-            "Not the published protocol",
-            f"The tables and numbers here follow a quick or changed run of {', '.join(changed)}. "
-            "A chapter that was run with your own methods or data is scored on its stored results. "
-            "The prose was written for the full protocol, which `thesislib render` shows.",
-        )
-
-
-def _kept(chapter: Chapter) -> Any:
-    notebook = nbformat.read(chapter.path, as_version=4)
-    notebooks.add_notice(
-        notebook,
-        "Not re-run here",
-        "The data of this chapter were not at hand, so the page shows the stored results of the "
-        "full protocol. [The commands page](../docs/commands.md) says how to get the data.",
-    )
+        notices.mark_changed(notebook, chapter, parameters, quick)
     return notebook
 
 
@@ -162,7 +118,9 @@ def _run_chapters(
         settings.CACHE: str(scratch.parent / "cache"),
     }
     for chapter in (chapter for chapter in chapters if chapter.name not in plan):
-        notebook, stored = _kept(chapter), read_outputs(chapter.name, root / "data")
+        notebook = nbformat.read(chapter.path, as_version=4)
+        notices.mark_not_rerun(notebook)
+        stored = read_outputs(chapter.name, root / "data")
         outputs[chapter.name] = notebooks.stored_figures(notebook) | stored
         executed[_notebook_file(chapter)] = notebooks.as_bytes(notebook)
     for last, group in groupby(chapters, lambda chapter: chapter.runs_last):
@@ -174,8 +132,8 @@ def _run_chapters(
             for chapter in ready
         ]
         for chapter, notebook in zip(ready, kernels.run(jobs, at_once), strict=True):
-            if last:
-                _mark_inherited_changes(notebook, executed)
+            if last and (box := notices.summary_notice(executed)):
+                notices.add_notice(notebook, box)
             outputs[chapter.name] = read_outputs(chapter.name, staged)
             executed[_notebook_file(chapter)] = notebooks.as_bytes(notebook)
     return outputs
@@ -185,9 +143,13 @@ def _inherit(folder: OutputFolder, left_out: Sequence[Chapter], staged: Path) ->
     """Stage an earlier run's results of those chapters, and return its notebooks."""
     executed: dict[str, bytes] = {}
     for chapter in left_out:
-        executed |= folder.earlier(chapter.path.name, _notebook_file(chapter))
-        for file, content in folder.earlier(chapter.name, _results_file(chapter)).items():
-            write_whole(staged / file, content)
+        for file, content in folder.earlier(chapter.path.name, _notebook_file(chapter)).items():
+            notebook = nbformat.reads(content.decode(), as_version=4)
+            notices.mark_if_outdated(notebook, chapter)
+            executed[file] = notebooks.as_bytes(notebook)
+        for result in (_results_file(chapter), f"results/{chapter.name}.json"):
+            for file, content in folder.earlier(chapter.name, result).items():
+                write_whole(staged / file, content)
     return executed
 
 
@@ -195,6 +157,8 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
     """Re-run chapters into ``out``, render the book there, and return its first page."""
     chapters = find_chapters(root, request.chapters)
     check_parameter_names(chapters, request.parameters)
+    # The scorecard sums up the other chapters, and must never lag behind them.
+    chapters += [one for one in find_chapters(root) if one.runs_last and one not in chapters]
     plan = {
         chapter.name: chapter.parameters(request.quick, request.parameters) for chapter in chapters
     }
@@ -224,6 +188,8 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
                 results = results_to_store(chapter.name, sets[chapter.name], root / "data")
                 stored |= {root / "data" / path: content for path, content in results.items()}
                 stored[chapter.path] = executed[file]
-        sets[PAGES] = build_html(root, scratch, executed)
+        summaries = {_notebook_file(chapter) for chapter in chapters if chapter.runs_last}
+        box = notices.summary_notice({k: v for k, v in executed.items() if k not in summaries})
+        sets[PAGES] = build_html(root, scratch, executed, box)
         OutputFolder(out).publish(sets, also=stored)
     return out / "html" / "index.html"

@@ -16,12 +16,15 @@ from thesislib.book.record import with_record
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.datasets.published import COLUMNS, KEY
 from thesislib.display.export import csv_bytes, page
-from thesislib.display.text import show_list, show_text
+from thesislib.display.text import glue_headlines, show_list, show_text
 from thesislib.evaluation import Result, settings
 from thesislib.evaluation.provenance import software
+from thesislib.study import scorecard, verdicts
 
 # The kernel's own names, the output folder, and imported constants.
 _NO_PARAMETER = re.compile(r"_.*|In|Out|out|[A-Z][A-Z_\d]+")
+# These choose what is run, and leave each cell comparable with the published one.
+_SCOPE = {"datasets", "sources", "blocks", "extra_methods", "base_learner", "seed"}
 
 
 def _is_plain(value: Any) -> bool:
@@ -40,8 +43,14 @@ class Run:
 
     def __init__(self, name: str, namespace: dict[str, Any], figures: str = "figures") -> None:
         self.name, self._namespace = name, namespace
+        self._changes: dict[str, Any] = {}
+        self._is_quick, self.is_full = False, True
         if (path := PROJECT_ROOT / "chapters" / f"{name}.ipynb").is_file():
-            namespace |= read_parameters(namespace, Chapter.read(path).defaults)
+            chapter = Chapter.read(path)
+            namespace |= read_parameters(namespace, chapter.defaults)
+            self._changes = chapter.changes(namespace)
+            self._is_quick = self._changes == chapter.parameters(True, {})
+            self.is_full = chapter.is_full(self._changes)
         out = namespace.get("out") or settings.path_setting(settings.OUT)
         self.out = Path(str(out)).expanduser().resolve() if out else None
         parameters = {
@@ -50,10 +59,11 @@ class Run:
             if _is_plain(value) and not _NO_PARAMETER.fullmatch(key)
         }
         self.record: dict[str, Any] = {"chapter": name, "parameters": parameters}
-        self.record |= {"seed": parameters.get("seed"), **software()}
+        self.record |= {"seed": parameters.get("seed"), scorecard.FULL: self.is_full, **software()}
         self._additions: Additions | None = None
         page.files = {} if self.out else None
         page.tables, page.figures, page.remark = f"tables/{name}", figures, ""
+        page.shading = True
         os.environ.setdefault(settings.JOBS, "-1")
         if self.out and namespace.get("out"):
             try:
@@ -69,19 +79,24 @@ class Run:
         self._additions = found = Additions.read(self.name.partition("-")[0].lstrip("0"), *given)
         if found:
             self.record["additions"] = found.record()
-            show_text(
-                f"{found.remark()} The numbers in the text follow this run, but its sentences were "
-                "written for the source's experiment.",
-                lead="This page includes your own work.",
-            )
+            show_text(found.remark(), lead="The tables and figures include your own work.")
             for name in found.checksums:
                 show_text(f"How {name} was read:")
                 show_list(found.datasets[name].notes)
         return found
 
     def mark_exhibits(self) -> None:
-        """From here on, captions name what is the user's. Saving the results starts this too."""
-        page.remark = self._additions.remark() if self._additions else ""
+        """From here on, captions say what was changed. Saving the results starts this too."""
+        changes = {} if self.is_full else self._changes
+        settings = {name: value for name, value in changes.items() if name not in _SCOPE}
+        remarks = [self._additions.remark()] if self._additions else []
+        if settings:
+            listed = ", ".join(f"{name} = {value}" for name, value in settings.items())
+            remarks.append(f"Run with {listed}, so a gap to a published value is no miss.")
+        elif changes and not remarks:
+            remarks.append("Run on a part of the data.")
+        page.remark, page.shading = " ".join(remarks), not settings
+        page.label = "quick run" if self._is_quick else "with your changes"
 
     def add_file(self, path: str, content: bytes) -> None:
         if page.files is not None:
@@ -100,9 +115,22 @@ class Run:
             self.record["seeds_by_repeat_and_fold"] = main.provenance["seeds"]
         tables = {f"folds/{self.name}-{name}": frame for name, frame in folds.items()}
         numbers = results[["value", "std"]].astype(float).round(4) + 0.0
-        tables[f"results/{self.name}"] = results.assign(**numbers)[COLUMNS]
+        tables[f"results/{self.name}"] = self._results = results.assign(**numbers)[COLUMNS]
         for path, frame in tables.items() if self.out else ():
             self.add_file(f"{path}.csv", csv_bytes(frame, index=False, mark=False))
+
+    def show_verdicts(self) -> None:
+        """Show what holds, and keep the headlines for ``{glue} headlines`` at the top of the page.
+
+        A run that is short of the published protocol shows the stored verdicts, and says so.
+        """
+        is_stored = not self.is_full
+        results = scorecard.chapter_results(self.name) if is_stored else self._results
+        card = {self.name: scorecard.score(self.name, results)}
+        note = verdicts.note(is_stored)
+        glue_headlines("headlines", verdicts.headlines(card), linked=False, note=note)
+        verdicts.verdict_table("What holds", card, is_stored, is_own_page=True)
+        verdicts.evidence_table(card[self.name], is_stored)
 
     def finish(self) -> None:
         """Write the files and their record, if the run has an output folder."""

@@ -21,6 +21,7 @@ _CONTROLS = {
     "alpha by test rows": "α chosen on the test rows",
     "alpha by validation": "α chosen on a validation split",
     "source": "α = 1, with the source",
+    "all sources": "α = 1, with all sources at once",
     "no source": "α = 1, no source",
     "noise source": "α = 1, noise as the source",
     "genes chosen on all rows": "α = 1, genes chosen on all rows",
@@ -40,6 +41,7 @@ _READINGS = {
 }
 _VERSUS = {
     "no source": "No source",
+    "no source, with all sources": "No source\n(against all at once)",
     "noise source": "Noise as the source",
     "test items removed": "A source without\nthe test items",
     "defaults, no source": "No source\n(library defaults)",
@@ -87,25 +89,26 @@ def gain_plot(results: pd.DataFrame) -> None:
         height=2.9,
         sharey=True,
     )
-    rows = np.arange(len(_VERSUS))
+    versus = {k: name for k, name in _VERSUS.items() if f"versus={k}" in set(gains["setting"])}
+    rows = np.arange(len(versus))
     for ax, target in zip(axes, targets, strict=True):
         ax.axvline(0, color="0.3", linewidth=0.9)
         for k, rule in enumerate((NEAREST, PROTOTYPE)):
             found = grid(gains, "setting", "variant", dataset=target, method=rule)
-            found = found.reindex([f"versus={name}" for name in _VERSUS])
+            found = found.reindex([f"versus={name}" for name in versus])
             places = rows + 0.26 * k - 0.13
             ax.hlines(places, found["low"], found["high"], color=COLOURS[k])
             ax.plot(
                 found["main"], places, MARKERS[k], color=COLOURS[k], label=f"{SHORT[rule]} rule"
             )
-        ax.set_yticks(rows, _VERSUS.values())
+        ax.set_yticks(rows, versus.values())
         ax.set_ylim(len(rows) - 0.5, -0.5)
     legend_above(figure, axes[0])
     show_figure(
         figure,
         f"Source gain on {' and '.join(map(target_name, targets))}. Paired differences at α = 1, "
-        "with 95% intervals. A source that helps would put the first two rows right of zero.",
-        "Intervals for the gain from the source, against six controls. Against no source they lie "
+        "with 95% intervals. A source that helps would lie right of zero against no source.",
+        "Intervals for the gain from the source, against each control. Against no source they lie "
         "around zero or left of it.",
     )
 
@@ -170,7 +173,6 @@ def quote_target(results: pd.DataFrame, dataset: str, prefix: str) -> None:
         "gain_pr": gain(results, dataset, PROTOTYPE),
         "gain_nn": gain(results, dataset, NEAREST),
         "noise": gain(results, dataset, PROTOTYPE, "noise source"),
-        "leak": gain(results, dataset, PROTOTYPE, "test items removed"),
         "raw_knn": value(
             results, dataset=dataset, method="kNN.T", table=["6.2", "6.3", "6.4", "7.7"]
         ),

@@ -1,6 +1,8 @@
 """The files that a page's exhibits become: CSV and LaTeX for a table, PNG and PDF for a figure."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,16 +13,33 @@ import pandas as pd
 class Page:
     """What the running notebook has shown. ``files`` is None when nothing is to be written.
 
-    A ``remark`` marks each exhibit from here on as not the source's.
+    A ``remark`` marks each exhibit from here on as not the source's, and ``label`` joins its name.
+    Without ``shading``, no gap to a published value is marked as a miss.
     """
 
     files: dict[str, bytes] | None = None
     tables: str = "tables"
     figures: str = "figures"
     remark: str = ""
+    label: str = ""
+    shading: bool = True
 
 
 page = Page()
+
+
+@contextmanager
+def unmarked() -> Iterator[None]:
+    """Show exhibits that owe nothing to this run's changes."""
+    marks, page.remark, page.shading = (page.remark, page.shading), "", True
+    try:
+        yield
+    finally:
+        page.remark, page.shading = marks
+
+
+def without_shading(caption: str) -> str:
+    return re.sub(r" Shaded cells .*? value\.", "", caption)
 
 
 def file_name(caption: str) -> str:
@@ -29,10 +48,11 @@ def file_name(caption: str) -> str:
 
 
 def full_caption(caption: str) -> str:
+    caption = caption if page.shading else without_shading(caption)
     if not page.remark:
         return caption
     name, _, rest = caption.partition(". ")
-    return " ".join(filter(None, (f"{name.rstrip('.')}, with your changes.", rest, page.remark)))
+    return " ".join(filter(None, (f"{name.rstrip('.')}, {page.label}.", rest, page.remark)))
 
 
 def _as_text(cell: Any) -> Any:

@@ -33,11 +33,12 @@ class _Cell(NamedTuple):
             text = escape(unit.format(printed))
             beneath = f'<br><small data-tolerance="{leeway:g}">({text})</small>'
             numeric = not isinstance(value, str) and not isinstance(printed, str)
-            if numeric and abs(value - printed) >= unit.notable:
+            if numeric and export.page.shading and abs(value - printed) >= unit.notable:
                 classes.append("above" if value > printed else "below")
         style = f' class="{" ".join(classes)}"' if classes else ""
         text = escape(unit.format(value))
-        return f'<td{style} data-tolerance="{unit.tolerance:g}">{text}{beneath}</td>'
+        tolerance = unit.tolerance if unit.decimals else unit.leeway(value)
+        return f'<td{style} data-tolerance="{tolerance:g}">{text}{beneath}</td>'
 
     def latex(self) -> str:
         text = latex.escape(self.unit.format(self.value))
@@ -93,8 +94,8 @@ def _spreadsheet(values: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
 
 def _printed_caption(caption: str) -> str:
     """A printed table has no shading, and LaTeX gives it a number of its own."""
-    caption = re.sub(r" Shaded cells .*? value\.", "", caption)
-    return re.sub(r"^(Table [\d.]*\d(?:, with your changes)?\.) (.*)", r"\2 After \1", caption)
+    caption = export.without_shading(caption)
+    return re.sub(r"^(Table [\d.]*\d(?:, [a-z ]+)?\.) (.*)", r"\2 After \1", caption)
 
 
 def show_table(

@@ -1,10 +1,20 @@
 """Captions and sentences. A user's words in them are escaped, and never read as Markdown."""
 
+import re
 from collections.abc import Iterable
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 from IPython.display import display
+
+from thesislib.display.units import Unit, glue
+
+
+class Headline(NamedTuple):
+    chapter: str
+    claim: str
+    verdicts: str
+    qualifier: str
 
 
 def capital(text: Any) -> str:
@@ -40,3 +50,26 @@ def show_list(items: Iterable[str]) -> None:
 
 def show_code(code: str) -> None:
     _show(f'<pre class="said"><code>{escape(code)}</code></pre>')
+
+
+def _tolerant(text: str) -> str:
+    """Escape a sentence, and let each decimal in it move by up to three of its last digit."""
+
+    def span(found: re.Match[str]) -> str:
+        decimals = len(found[1])
+        leeway = Unit(decimals, round(3 * 10.0**-decimals, 9)).leeway(float(found[0].lstrip("−")))
+        return f'<span data-tolerance="{leeway:g}">{found[0]}</span>'
+
+    return re.sub(r"−?\d+\.(\d+)", span, escape(text))
+
+
+def glue_headlines(name: str, items: Iterable[Headline], *, linked: bool, note: str = "") -> None:
+    """Keep a list of findings for the directive ``{glue} name``."""
+    lines = []
+    for item in items:
+        claim = escape(item.claim)
+        claim = f'<a href="{item.chapter}.html">{claim}</a>' if linked else claim
+        verdicts = f"<strong>{escape(item.verdicts)}</strong>"
+        lines.append(f"<li>{claim} {verdicts} {_tolerant(item.qualifier)}</li>")
+    remark = f'<p class="stored">{escape(note)}</p>' if note else ""
+    glue(name, "text/html", f'{remark}<ul class="headlines">{"".join(lines)}</ul>')

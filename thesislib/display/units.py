@@ -26,6 +26,16 @@ class Unit(NamedTuple):
         text = f"{round(float(number), self.decimals) + 0.0:,.{self.decimals}f}"
         return text.replace("-", "−")
 
+    def leeway(self, number: Any) -> float:
+        """The tolerance of a number that a sentence leans on: it must keep its sign and its size.
+
+        That is a quarter of it, or else its last digit if that is at most half of it.
+        """
+        if isinstance(number, str) or pd.isna(number):
+            return 0
+        size, digit = abs(round(float(number), self.decimals)), 10.0**-self.decimals
+        return min(self.tolerance, round(max(size / 4, digit * (size > 1.5 * digit)), 9))
+
 
 EXACT = Unit(0, 0, notable=1)
 PERCENT = Unit(1, 0.3, notable=2)
@@ -41,15 +51,14 @@ def percent_of(n_samples: int) -> Unit:
     return PERCENT._replace(tolerance=max(PERCENT.tolerance, round(100 / n_samples + 0.15, 1)))
 
 
+def glue(name: str, mime: str, content: str, **metadata: Any) -> None:
+    """Keep an output for MyST-NB to paste elsewhere on the page, or on another."""
+    scrapbook = {"name": name, "mime_prefix": GLUE_PREFIX}
+    display({GLUE_PREFIX + mime: content}, raw=True, metadata={"scrapbook": scrapbook, **metadata})
+
+
 def quote(unit: Unit, **numbers: Any) -> None:
     """Make each number, or piece of text, available to the prose as ``{glue:text}`name```."""
     for name, number in numbers.items():
-        display(
-            # MyST-NB evaluates the text, and would make a tuple of 1,383 if it had no quotes.
-            {f"{GLUE_PREFIX}text/plain": repr(unit.format(number))},
-            raw=True,
-            metadata={
-                "scrapbook": {"name": name, "mime_prefix": GLUE_PREFIX},
-                "tolerance": unit.tolerance,
-            },
-        )
+        # MyST-NB evaluates the text, and would make a tuple of 1,383 if it had no quotes.
+        glue(name, "text/plain", repr(unit.format(number)), tolerance=unit.leeway(number))

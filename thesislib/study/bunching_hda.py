@@ -14,16 +14,20 @@ from thesislib._parameters import check_choice, check_count, check_fraction
 from thesislib.adaptation.domains import Table
 from thesislib.datasets import Dataset, load_office, load_uci, load_wikipedia
 from thesislib.display.adaptation import NEAREST, PROTOTYPE
-from thesislib.display.tidy import select
+from thesislib.display.tidy import grid, select
 from thesislib.evaluation.splits import shuffled_folds
 from thesislib.evaluation.tasks import run_table, run_tasks
 from thesislib.study import transfer
-from thesislib.study.claims import Claim, by_case, lead, source_gain, values
+from thesislib.study import transfer_checks as checks
+from thesislib.study.claims import Check, Claim
+from thesislib.study.measures import each, in_words, mean_case
 from thesislib.study.results import as_results, interval_records, summarise
+from thesislib.study.rules import Between, Case, Effect, Gain
 from thesislib.study.transfer import RULES, Draw
 
 Draws = list[tuple[Draw, dict[str, Draw]]]
-_HDA_TABLES = ["6.2", "6.3", "6.4"]
+_EARLY_ROUNDS = "percent of the fall in 10 rounds"
+_EARLY_STEPS = "percent of the first round's fall in 5 steps"
 CODES = {"mECOC": "minimal", "eECOC": "exhaustive"}
 
 
@@ -113,6 +117,28 @@ def _winner_tests(runs: pd.DataFrame) -> pd.DataFrame:
     return as_results("section 6.5.3", records)
 
 
+def _leads(runs: pd.DataFrame) -> pd.DataFrame:
+    """The rules against their baselines and each other, with each draw's mean over the sources."""
+    records = []
+    for dataset, part in runs.groupby("dataset", sort=False):
+        scores = part.pivot_table("value", "run", "method")
+        for rule, rival in ((NEAREST, "kNN.T"), (PROTOTYPE, "Bunching.T"), (PROTOTYPE, NEAREST)):
+            if rival in scores:
+                place = {"dataset": dataset, "method": rule, "setting": f"versus={rival}"}
+                records += interval_records(place, scores[rule], scores[rival], 0)
+    return as_results("leads", records)
+
+
+def _together(drawn: Mapping[str, Draws], name: str) -> list[partial[Any]]:
+    """A task per draw of ``name``, with every source of its target, if there are several."""
+    alike = [key for key in drawn if PROBLEMS[key].target == PROBLEMS[name].target]
+    return [
+        partial(transfer.with_all_sources, draw, [drawn[key][run][0].source for key in alike])
+        for run, (draw, _) in enumerate(drawn[name])
+        if len(alike) > 1
+    ]
+
+
 def run(
     drawn: Mapping[str, Draws],
     alphas: Sequence[float],
@@ -123,7 +149,7 @@ def run(
     """Return each source's table, with baselines and controls for the ``controlled``, and the runs."""
     draws = [draw for pairs in drawn.values() for draw, _ in pairs]
     checked = [pair for name in controlled for pair in drawn[name]]
-    grid = run_table(
+    by_alpha = run_table(
         "Bunching.HDA", [partial(transfer.alpha_grid, d, alphas, RULES) for d in draws]
     )
     others = run_table(
@@ -137,13 +163,18 @@ def run(
     validation = run_table(
         "Choosing alpha", [partial(transfer.validate_alpha, d, alphas) for d, _ in checked]
     )
-    controls = run_table("Controls", [partial(transfer.controls, *pair) for pair in checked])
+    controls = run_table(
+        "Controls",
+        [partial(transfer.controls, *pair) for pair in checked]
+        + [task for name in controlled for task in _together(drawn, name)],
+    )
 
-    main = pd.concat([others, transfer.best_alpha(grid)])
-    runs = pd.concat([main, grid])
+    main = pd.concat([others, transfer.best_alpha(by_alpha)])
+    runs = pd.concat([main, by_alpha])
     tables = {PROBLEMS[name].target: PROBLEMS[name].table for name in drawn}
     parts = [summarise(table, select(runs, dataset=target)) for target, table in tables.items()]
-    parts += [_winner_tests(main), *transfer.control_results(grid, validation, controls, 0)]
+    parts += [_winner_tests(main), _leads(main)]
+    parts += [*transfer.control_results(by_alpha, validation, controls, 0)]
     return pd.concat(parts, ignore_index=True), pd.concat([runs, controls])
 
 
@@ -159,10 +190,7 @@ def _percent_of_fall(losses: np.ndarray, position: int) -> float:
     return 100 * (losses[0] - losses[position]) / (losses[0] - losses[-1])
 
 
-def convergence(
-    alphas: Sequence[float], seed: int
-) -> tuple[pd.DataFrame, dict[tuple[str, float], tuple[np.ndarray, np.ndarray]]]:
-    """Section 6.5.1: Segment, cut into two domains. Returns results, and the losses per column."""
+def _cut_segment(seed: Any) -> tuple[Table, Table]:
     data, rng = load_uci("segment"), np.random.default_rng(seed)
     features, rows = (
         np.split(rng.permutation(n), [cut]) for n, cut in ((19, 10), (len(data.y), 500))
@@ -170,90 +198,117 @@ def convergence(
     target, source = (
         (data.X[np.ix_(r, f)], data.y[r]) for r, f in zip(rows, features, strict=True)
     )
-    cases = list(product(CODES, alphas))
-    tasks = [partial(_converge, target, source, CODES[name], alpha) for name, alpha in cases]
+    return target, source
+
+
+def convergence(
+    alphas: Sequence[float], n_cuts: int, seed: int
+) -> tuple[pd.DataFrame, dict[tuple[str, float], tuple[np.ndarray, np.ndarray]]]:
+    """Section 6.5.1: Segment, cut into two domains in several ways.
+
+    Returns results, and the losses per column under the first cut.
+    """
+    domains = [_cut_segment([seed, cut] if cut else seed) for cut in range(n_cuts)]
+    cases = list(product(range(n_cuts), CODES, alphas))
+    tasks = [partial(_converge, *domains[cut], CODES[name], alpha) for cut, name, alpha in cases]
     curves = dict(zip(cases, run_tasks("Convergence", tasks), strict=True))
     records = [
-        {"setting": f"alpha={alpha:g}", "method": name, "variant": variant, "value": number}
-        for (name, alpha), (steps, total) in curves.items()
+        {
+            "dataset": f"segment, cut {cut + 1}" if cut else "segment",
+            "setting": f"alpha={alpha:g}",
+            "method": name,
+            "variant": variant,
+            "value": number,
+        }
+        for (cut, name, alpha), (steps, total) in curves.items()
         for variant, number in {
             "main": total[-1],
-            "percent of the fall in 10 rounds": _percent_of_fall(total, 10),
-            "percent of the first round's fall in 5 steps": _percent_of_fall(steps[0, 0], 5),
+            _EARLY_ROUNDS: _percent_of_fall(total, 10),
+            _EARLY_STEPS: _percent_of_fall(steps[0, 0], 5),
         }.items()
     ]
-    return as_results("figure 6.4", records, dataset="segment"), curves
+    first = {(name, alpha): losses for (cut, name, alpha), losses in curves.items() if not cut}
+    return as_results("figure 6.4", records), first
 
 
-def _over_baselines(results: pd.DataFrame) -> pd.Series:
-    found = by_case(results, _HDA_TABLES)
-    best = found.filter(regex=r"\.T$").max(axis=1).groupby("dataset").transform("max")
-    return (found[list(RULES)].max(axis=1) - best).drop(("dslr", "source=webcam"), errors="ignore")
+def _slowest(variant: str) -> Any:
+    def measure(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:
+        falls = select(results, table="figure 6.4", variant=variant)
+        return [mean_case("at the slowest code and α", falls.groupby("dataset")["value"].min())]
+
+    return measure
 
 
-def _over_rivals(results: pd.DataFrame) -> pd.Series:
-    leads = lead(["6.2", "6.4"], list(RULES), ["HFA", "SHFR"], 1)(results)
-    return leads.drop(("dslr", "source=webcam"), errors="ignore")
+def _lower_loss(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:
+    minimal, exhaustive = (
+        grid(results, "dataset", "setting", table="figure 6.4", method=name) for name in CODES
+    )
+    savings = 100 * (1 - exhaustive / minimal)
+    return [mean_case(name.replace("alpha=", "α = "), savings[name]) for name in savings]
 
 
-def _rule_order(results: pd.DataFrame) -> pd.Series:
-    leads = lead(_HDA_TABLES, [PROTOTYPE], [NEAREST])(results).groupby("dataset").mean()
-    return leads.where(leads.index != "mfeat-mor", -leads)
-
+# The thesis puts no figure on "quickly".
+_MOST_OF_IT = Between(low=66.7)
+_TARGET = "mfeat-mor"
+_VIEWS = [name for name, problem in PROBLEMS.items() if problem.target == _TARGET]
+_OVER_NEIGHBOURS = checks.rule_lead(_TARGET, NEAREST, "kNN.T")
+_WITH_ALL = "no source, with all sources"
 
 CLAIMS = [
     Claim(
-        "IMPROVE-T converges quickly",
-        "convergence",
-        "Two thirds of the first round's fall in half its steps, for each code and α",
-        values("figure 6.4", 66.7, variant="percent of the first round's fall in 5 steps"),
-        "Figure 6.2",
-    ),
-    Claim(
         "Bunching.HDA converges quickly",
         "convergence",
-        "90% of the fall in 10 rounds, for each code and α",
-        values("figure 6.4", 90, variant="percent of the fall in 10 rounds"),
-        "Figure 6.4",
+        Check("Share of the fall in 10 rounds (%)", _slowest(_EARLY_ROUNDS), _MOST_OF_IT),
+        "its gradient descent converges quickly",
+        Check(
+            "Share of the first round's fall in half its steps (%)",
+            _slowest(_EARLY_STEPS),
+            _MOST_OF_IT,
+        ),
     ),
     Claim(
-        "The exhaustive code has the lower loss",
+        "The exhaustive code reaches a lower loss per column",
         "convergence",
-        "Per column at the end, for each α",
-        lead("figure 6.4", ["mECOC"], ["eECOC"]),
-        "Figure 6.4",
+        Check("Loss under the minimal code's (%)", _lower_loss, Effect(1)),
+        limit="It rests on our guess of the reference logits.",
     ),
     Claim(
-        "It beats the target-only baselines",
-        "accuracy-on-mfeat",
-        "Its better rule over the best baseline, for each source",
-        _over_baselines,
-    ),
-    Claim(
-        "It beats HFA and SHFR on Office and Mfeat",
-        "accuracy-on-mfeat",
-        "By a point, for each source. Our SHFR was rebuilt without its paper",
-        _over_rivals,
-        inclusive=True,
-    ),
-    Claim(
-        "Pr wins on Office and Wikipedia, and NN on Mfeat",
-        "accuracy-on-mfeat",
-        "For each target",
-        _rule_order,
-    ),
-    Claim(
-        "Pr suits a low loss, and NN a high one",
-        "accuracy-on-mfeat",
-        "The thesis gives no losses, and no line between low and high",
-        None,
-        "By argument",
-    ),
-    Claim(
-        "The source improves the accuracy",
+        "On digits, Bunching.HDA beats classifiers that see the target alone",
         "does-the-source-help",
-        "Significantly over no source, for each target and rule",
-        source_gain(["mfeat-mor", "dslr", "text"]),
-        "No such control",
+        Check(
+            "Lead on Mfeat (points)",
+            each(_OVER_NEIGHBOURS, checks.rule_lead(_TARGET, PROTOTYPE, "Bunching.T")),
+            Gain(2),
+            checks.POINTS,
+        ),
+        "the source data cause the gain",
+        checks.source_check(
+            1,
+            *(checks.source_gain(_TARGET, rule) for rule in RULES),
+            *(checks.source_gain(_TARGET, rule, _WITH_ALL, "five sources") for rule in RULES),
+        ),
+        qualifier=lambda *tables: (
+            f"It leads a nearest-neighbour baseline with unscaled features by "
+            f"{in_words(_OVER_NEIGHBOURS, *tables)}. The same model gains "
+            f"{in_words(checks.source_gain(_TARGET, NEAREST), *tables)} from its source."
+        ),
+    ),
+    Claim(
+        "It beats HFA and SHFR on Mfeat",
+        "accuracy-on-mfeat",
+        checks.rival_check(Gain(2), *_VIEWS),
+        limit=checks.REBUILT,
+    ),
+    Claim(
+        "NN is the better rule on Mfeat",
+        "accuracy-on-mfeat",
+        Check(
+            "Lead on Mfeat (points)",
+            checks.rule_lead(_TARGET, PROTOTYPE, NEAREST, reverse=True),
+            Gain(2),
+            checks.POINTS,
+        ),
+        "Pr suits a low loss, and NN a high one",
+        limit="The thesis gives no losses, and no line between low and high.",
     ),
 ]

@@ -1,52 +1,88 @@
-"""An empirical claim of a source, as cases that results make true or false.
-
-A measure takes a results table and returns one margin per case. A case holds if that is above zero.
-"""
+"""A claim of a source, and the two checks that results put it to."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from thesislib.display.tidy import grid, select
+from thesislib.display.units import PERCENT, Unit
+from thesislib.study.rules import Case, Outcome, Rule, combine, judge
 
-Measure = Callable[[pd.DataFrame], Any]
+# Takes our results and the published ones.
+Measure = Callable[[pd.DataFrame, pd.DataFrame], list[Case]]
+
+
+class Check(NamedTuple):
+    """``probably`` measures the same under a reading that appendix B confirms."""
+
+    quantity: str
+    measure: Measure
+    rule: Rule
+    unit: Unit = PERCENT
+    probably: Measure | None = None
 
 
 class Claim(NamedTuple):
-    """``reported`` describes the source's evidence, where its tables cannot be put to our rule.
+    """What a source says, under the heading ``section`` of our chapter.
 
-    A guarantee must hold ``always``. If ``inclusive``, a margin of zero holds too.
+    ``number`` checks its reported result. ``reason`` checks the ``explanation`` that it gives, or the
+    conclusion that it draws. ``limit`` is shown beside the claim. A claim with a ``qualifier``, which
+    puts figures and no verdict into a sentence, is a headline.
     """
 
     statement: str
     section: str
-    rule: str
-    measure: Measure | None
-    reported: str = ""
-    always: bool = False
-    inclusive: bool = False
+    number: Check | None = None
+    explanation: str = ""
+    reason: Check | None = None
+    limit: str = ""
+    qualifier: Callable[[pd.DataFrame, pd.DataFrame], str] | None = None
 
 
-def by_case(results: pd.DataFrame, table: Any, **labels: Any) -> pd.DataFrame:
-    return grid(results, ["dataset", "setting"], "method", table=table, **labels)
+class Finding(NamedTuple):
+    """One check, under the main variant or as probably run."""
+
+    check: Check
+    is_number: bool
+    is_probable: bool
+    cases: list[Case]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [judge(self.check.rule, case) for case in self.cases]
+
+    @property
+    def outcome(self) -> Outcome:
+        return combine(self.outcomes)
+
+    def words(self, outcome: Outcome) -> str:
+        return outcome.value[0 if self.is_number else 1]
 
 
-def lead(table: Any, ours: list[str], theirs: list[str], by: float = 0, **labels: Any) -> Measure:
-    """The best of ``ours`` over the best of ``theirs``, beyond a margin."""
+class Verdicts(NamedTuple):
+    claim: Claim
+    findings: list[Finding]
+    qualifier: str
 
-    def measure(results: pd.DataFrame) -> pd.Series:
-        found = by_case(results, table, **labels).reindex(columns=[*ours, *theirs])
-        return found[ours].max(axis=1) - found[theirs].max(axis=1) - by
+    def of(self, is_number: bool) -> list[Finding]:
+        """The main finding, and then the one as probably run if there is one."""
+        return [one for one in self.findings if one.is_number == is_number]
 
-    return measure
+    def text(self, is_number: bool) -> str:
+        if not (findings := self.of(is_number)):
+            if is_number:
+                return "None given"
+            return Outcome.UNTESTED.value[1] if self.claim.explanation else "None given"
+        main, *others = (one.words(one.outcome) for one in findings)
+        return "".join([main, *(f"; as probably run, {w.lower()}" for w in others if w != main)])
 
 
-def values(table: str, above: float = 0, sign: int = 1, **labels: Any) -> Measure:
-    return lambda results: (
-        sign * (select(results, table=table, **{"variant": "main"} | labels)["value"] - above)
-    )
-
-
-def source_gain(datasets: list[str]) -> Measure:
-    return values("source gain", variant="low", setting="versus=no source", dataset=datasets)
+def assess(claim: Claim, results: pd.DataFrame, printed: pd.DataFrame) -> Verdicts:
+    findings = [
+        Finding(check, is_number, is_probable, measure(results, printed))
+        for is_number, check in ((True, claim.number), (False, claim.reason))
+        if check
+        for is_probable, measure in ((False, check.measure), (True, check.probably))
+        if measure
+    ]
+    return Verdicts(claim, findings, claim.qualifier(results, printed) if claim.qualifier else "")

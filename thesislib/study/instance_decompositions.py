@@ -1,6 +1,7 @@
 """Chapter 3: other readings of the same columns, the significance tests, and the claims."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,19 @@ from thesislib.datasets.published import published
 from thesislib.decoders import HammingDecoder, InstanceDecoder, LossDecoder
 from thesislib.decoders.base import positive_bits
 from thesislib.display.tidy import grid, select
+from thesislib.display.units import RATE
 from thesislib.evaluation import Result
+from thesislib.evaluation.data import Rows
 from thesislib.evaluation.metrics import percent_correct
 from thesislib.stats import corrected_t_test, wilcoxon_test
-from thesislib.study.claims import Claim, by_case, lead, values
+from thesislib.study import measures
+from thesislib.study.claims import Check, Claim
+from thesislib.study.measures import by_set, each, in_words, lead, ours_over_sets, over_sets
 from thesislib.study.results import Record, as_results, summarise
+from thesislib.study.rules import Case, Effect, Gain
 
 WRONG_BITS = "more wrong bits than the code corrects"
+KEPT = "distance kept"
 
 
 def other_readings(model: Any, X: Any, y: np.ndarray) -> dict[str, float]:
@@ -44,6 +51,28 @@ def other_readings(model: Any, X: Any, y: np.ndarray) -> dict[str, float]:
         "tied rows": 100 * np.mean(tied.sum(axis=1) > 1),
         WRONG_BITS: 100 * np.mean(wrong_bits > separation(code).correction_number),
     }
+
+
+def distance_kept(model: Any, train: Rows, test: Rows) -> float:
+    """Observe the percentage of their distance that two training rows keep in the decoding matrix.
+
+    It is the mean over pairs of different classes that have errors, but none in the same column.
+    """
+    X, y = train
+    encoding = model.code_matrix_[np.searchsorted(model.classes_, y)].astype(float)
+    decoding = np.where(positive_bits(model.transform(X)), 1.0, -1.0)
+    errors = 1.0 * (encoding != decoding)
+    before, after = (words.shape[1] - words @ words.T for words in (encoding, decoding))
+    errs = errors.any(axis=1)
+    pairs = (before > 0) & (errors @ errors.T == 0) & (errs[:, None] | errs)
+    return 100 * float(np.mean(after[pairs] / before[pairs])) if pairs.any() else np.nan
+
+
+def by_code(result: Result) -> pd.DataFrame:
+    """Return each code's accuracy, and the :func:`distance_kept` under it."""
+    kept = result.observations.astype({"value": float}).assign(variant=KEPT)
+    both = pd.concat([result.scores.assign(variant="main"), kept], ignore_index=True)
+    return summarise("section 3.3.2", both)
 
 
 def by_ridge(result: Result) -> pd.DataFrame:
@@ -85,7 +114,7 @@ def _wilcoxon_tests(accuracies: pd.DataFrame, against: dict[str, tuple[str, str]
     for setting in accuracies["setting"].unique():
         ids = ours[setting, "IDS", "main"]
         pairs = {label: (ids, ours[setting, *rival]) for label, rival in against.items()}
-        if setting in printed:
+        if setting in printed and set(ids.index) == set(printed.index):
             pairs["from the published Table 3.2"] = (
                 printed[setting, "IDS"],
                 printed[setting, "eECOC"],
@@ -106,41 +135,97 @@ def tables(runs: pd.DataFrame, extra_methods: Sequence[str] = ()) -> pd.DataFram
     return pd.concat([accuracies, tests, as_results("3.3", _wilcoxon_tests(accuracies, against))])
 
 
-def _growing_lead(results: pd.DataFrame) -> pd.Series:
-    leads = lead("3.2", ["IDS"], ["eECOC"])(results).unstack(sort=False)
-    return leads.iloc[:, -1] - leads.iloc[:, 0] if leads.shape[1] > 1 else pd.Series()
+def _leads(results: pd.DataFrame) -> pd.DataFrame:
+    """A row per data set, and a column per ridge."""
+    ids, hamming = (
+        grid(results, "dataset", "setting", table="3.2", method=name) for name in ("IDS", "eECOC")
+    )
+    return ids - hamming
 
 
-def _lead_over_loss(results: pd.DataFrame) -> pd.Series:
-    rivals = by_case(results, "3.2", variant=["loss decoding"])["eECOC"]
-    return by_case(results, "3.2")["IDS"] - rivals - 1
+def _lead_over(variant: str) -> measures.Values:
+    return lambda results: (
+        by_set(results, "3.2")["IDS"] - by_set(results, "3.2", variant=variant)["eECOC"]
+    )
 
+
+def _wilcoxon_interval(results: pd.DataFrame, printed: pd.DataFrame) -> list[Case]:
+    """Hodges and Lehmann's estimate, with the shifts that Wilcoxon's test would not reject."""
+    cases = []
+    for setting in ("ridge=20", "ridge=30"):
+        ours = _leads(results)[setting]
+        mine, theirs = (
+            np.sort(np.add.outer(leads, leads)[np.triu_indices(len(leads))] / 2)
+            for leads in (ours.to_numpy(), _leads(printed)[setting][ours.index].to_numpy())
+        )
+        # The number of ways to get each rank sum, if the signs are drawn by lot.
+        ways = reduce(np.convolve, (np.r_[1, np.zeros(rank), 1] for rank in range(len(ours))))
+        critical = np.searchsorted(np.cumsum(ways) / ways.sum(), 0.025, side="right") - 1
+        low, high = (mine[critical], mine[-1 - critical]) if critical >= 0 else (-np.inf, np.inf)
+        label = setting.replace("ridge=", "r = ")
+        cases.append(Case(label, np.median(mine), low, high, np.median(theirs)))
+    return cases
+
+
+def _growth(results: pd.DataFrame) -> pd.Series:
+    return _leads(results)["ridge=50"] - _leads(results)["ridge=1"]
+
+
+def _tracks_errors(results: pd.DataFrame) -> pd.Series:
+    leads = _leads(results).round(6)
+    errors = grid(results, "dataset", "setting", table="3.2", variant=WRONG_BITS).round(6)
+    varying = (leads.nunique(axis=1) > 1) & (errors.nunique(axis=1) > 1)
+    return leads[varying].corrwith(errors[varying], axis=1)
+
+
+def _kept_beyond_exhaustive(code: str) -> Any:
+    return ours_over_sets(lead("section 3.3.2", [code], ["exhaustive"], variant=KEPT), code)
+
+
+_LEAD = over_sets(lead("3.2", ["IDS"], ["eECOC"]))
+_BY_LOT = ours_over_sets(_lead_over("random ties"), "ties drawn by lot")
+_BY_LOSS = ours_over_sets(_lead_over("loss decoding"), "loss decoding")
 
 CLAIMS = [
     Claim(
-        "IDS beats Hamming decoding",
+        "Instance-based decoding beats Hamming decoding",
         "twelve-data-sets",
-        "Ahead, for each set and ridge",
-        lead("3.2", ["IDS"], ["eECOC"]),
+        Check("Lead of IDS over all sets and ridges (points)", _LEAD, Gain(1)),
+        "it absorbs the classifiers' errors",
+        Check("Lead that is left when ties are cured", each(_BY_LOT, _BY_LOSS), Effect(1)),
+        qualifier=lambda *tables: (
+            f"It leads by {in_words(_LEAD, *tables)}, with classifiers that were weakened on "
+            f"purpose. Against loss decoding, which has no ties, it leads by "
+            f"{in_words(_BY_LOSS, *tables)}."
+        ),
     ),
     Claim(
-        "Its lead is significant",
+        "Its lead is significant over the data sets, at two ridges",
         "twelve-data-sets",
-        "Wilcoxon's p under 0.05, for each ridge",
-        values("3.3", 0.05, -1, method="p-value"),
-        "2 of 6",
+        Check("Median lead, with Wilcoxon's interval", _wilcoxon_interval, Gain(1)),
     ),
     Claim(
-        "Its lead grows as the classifiers weaken",
+        "Its lead grows with the ridge",
         "twelve-data-sets",
-        "Larger at the last ridge than the first, for each set",
-        _growing_lead,
+        Check("Lead at r = 50, less that at r = 1", over_sets(_growth), Gain(1)),
+        "more binary errors mean a larger lead",
+        Check(
+            "Correlation of the lead with the uncorrectable rows",
+            ours_over_sets(_tracks_errors),
+            Effect(0.3),
+            RATE,
+        ),
     ),
     Claim(
-        "It absorbs binary errors",
-        "where-does-the-gain-come-from",
-        "A point ahead of loss decoding too, for each set and ridge",
-        _lead_over_loss,
-        "Theorem 1",
+        "Codes other than the exhaustive one cope better with errors that rows do not share",
+        "which-code-copes-with-separate-errors",
+        None,
+        "they keep more of the distance between two such rows",
+        Check(
+            "Distance kept, less the exhaustive code's (%)",
+            each(*map(_kept_beyond_exhaustive, ("one-vs-all", "minimal", "random"))),
+            Effect(5),
+        ),
+        limit="The argument is sound for errors that fall on all columns alike. Real ones do not.",
     ),
 ]

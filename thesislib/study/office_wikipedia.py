@@ -1,26 +1,60 @@
 """The claims of chapter 6b, whose experiment is that of chapter 6."""
 
-import pandas as pd
+import math
 
-from thesislib.study.claims import Claim, lead
+from thesislib.display.adaptation import NEAREST, PROTOTYPE
+from thesislib.study import transfer_checks as checks
+from thesislib.study.claims import Check, Claim
+from thesislib.study.measures import each, in_words
+from thesislib.study.rules import Case, Gain, Matches
 from thesislib.study.transfer import RULES
 
+_TARGETS = ("dslr", "text")
+_OFFICE, _WIKIPEDIA = (checks.source_gain(target, PROTOTYPE) for target in _TARGETS)
 
-def _level_on_text(results: pd.DataFrame) -> pd.Series:
-    return 1 - lead("6.3", list(RULES), ["HFA", "SHFR"])(results).abs()
+
+def _leads_over(rival: str) -> Check:
+    leads = each(*(checks.rule_lead(target, PROTOTYPE, rival) for target in _TARGETS))
+    return Check("Lead (points)", leads, Gain(2), checks.POINTS)
 
 
 CLAIMS = [
     Claim(
+        "On photographs and text, Bunching.HDA beats its target-only version",
+        "does-the-source-help",
+        _leads_over("Bunching.T"),
+        "the source data cause the gain",
+        checks.source_check(
+            1, *(checks.source_gain(target, rule) for target in _TARGETS for rule in RULES)
+        ),
+        limit="We lacked the paper of Bunching.T's own optimiser.",
+        qualifier=lambda *tables: (
+            f"It leads by {in_words(_leads_over('Bunching.T').measure, *tables)} on photographs. On "
+            "text, our target-only version is stronger than the thesis's. With all else the same, "
+            f"the source adds {in_words(_OFFICE, *tables)} and {in_words(_WIKIPEDIA, *tables)}."
+        ),
+    ),
+    Claim(
+        "It beats HFA and SHFR on Office",
+        "the-experiment",
+        checks.rival_check(Gain(2), "amazon"),
+        limit=checks.REBUILT,
+    ),
+    Claim(
         "It is level with HFA and SHFR on Wikipedia",
         "the-experiment",
-        "Within a point",
-        _level_on_text,
+        checks.rival_check(Matches(2), "image"),
+        limit=checks.REBUILT,
     ),
+    Claim("Pr is the better rule on both", "the-experiment", _leads_over(NEAREST)),
     Claim(
         "It wins with webcam pictures as the source",
         "the-data",
-        "Ahead of HFA and SHFR. We lack the data",
-        lead("6.2", list(RULES), ["HFA", "SHFR"], setting="source=webcam"),
+        Check(
+            "Lead over the better rival",
+            lambda *_: [Case("from webcam", math.nan, math.nan, math.nan)],
+            Gain(2),
+        ),
+        limit="We lack the data.",
     ),
 ]

@@ -26,10 +26,12 @@ RULES: dict[str, Any] = {NEAREST: "nearest", PROTOTYPE: "prototype"}
 REFERENCES = {"0/1": (0, 1), "±1": (-1, 1), "±4": (-4, 4)}
 TUNED = ("tuned logistic regression", "tuned kNN")
 VALIDATED = "alpha by validation"
+ALL_SOURCES = "all sources"
 SENSITIVITY_RUNS = 3
 # Each comparison is the first variant's accuracy minus the second's.
 COMPARISONS = {
     "no source": ("source", "no source"),
+    "no source, with all sources": (ALL_SOURCES, "no source"),
     "noise source": ("source", "noise source"),
     "test items removed": ("test items in the source", "test items removed"),
     "defaults, no source": ("defaults", "defaults, no source"),
@@ -154,6 +156,12 @@ def controls(draw: Draw, overlap: Mapping[str, Draw]) -> list[Record]:
     for variant, other in overlap.items():
         records += other.decode(other.fit(), variant)
     return records + _tuned_baselines(draw)
+
+
+def with_all_sources(draw: Draw, sources: Sequence[Table]) -> list[Record]:
+    """Section 6.4.1: one map per source, and code words that all of them move."""
+    model = BunchingClassifier(**draw.settings, random_state=draw.seed).fit(*draw.train, sources)
+    return draw.decode(model, ALL_SOURCES)
 
 
 def best_alpha(runs: pd.DataFrame, value: str = "value") -> pd.DataFrame:

@@ -5,17 +5,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import hadamard
+from sklearn.utils import check_random_state
 
+from thesislib.codes import RandomCode
+from thesislib.codes.base import FixedCode
 from thesislib.datasets.published import published
 from thesislib.decoders import FractionalDecoder
+from thesislib.decoders.distance import distances
 from thesislib.decoders.fractional import H_GRID
 from thesislib.display.tidy import grid, select
+from thesislib.display.units import RANK
 from thesislib.evaluation import Protocol
 from thesislib.evaluation.chapters import GRAPH_METHODS
 from thesislib.stats import corrected_t_test, friedman_test, nemenyi_test
-from thesislib.study.claims import Claim, by_case, lead, values
-from thesislib.study.results import Record, as_results, control, summarise
+from thesislib.study.claims import Check, Claim, Measure
+from thesislib.study.measures import by_set, each, in_words, lead, ours_over_sets, over_sets, stored
+from thesislib.study.results import Record, as_results, control, interval_records, summarise
+from thesislib.study.rules import Case, Effect, Gain, Matches
 
+FP = "FP.Weighted"
 DERIVED, RECOMPUTED = "derived Eq. 4.17", "from the published Table 4.1"
 
 
@@ -24,6 +33,36 @@ def controls(protocol: Protocol) -> dict[str, Any]:
     derived = protocol.methods["FP.Weighted"].set_params(decoder__reading="derived")
     fixed = {control("FP.Weighted", f"h={h:g}"): FractionalDecoder(h) for h in (*H_GRID, 1000)}
     return {control("FP.Weighted", DERIVED): derived, **fixed}
+
+
+class ShortCode(FixedCode):
+    """Rows of a Hadamard matrix, which are all equally far apart, or a random code as long."""
+
+    def __init__(self, equidistant: bool, *, random_state: Any = None) -> None:
+        self.equidistant = equidistant
+        self.random_state = random_state
+
+    def _matrix(self, n_classes: int) -> np.ndarray:
+        order = 2 ** (n_classes - 1).bit_length()
+        if not self.equidistant:
+            return RandomCode(order - 1, random_state=self.random_state).matrix(n_classes)
+        rows = check_random_state(self.random_state).permutation(order)[:n_classes]
+        return hadamard(order)[rows, 1:]
+
+
+def margin_ratios(model: Any, X: Any, y: np.ndarray) -> dict[str, float]:
+    """A metric: the ratio of Eq. 4.6 on these rows, without and with FP.Weighted's weights."""
+    decoder = getattr(model, "decoder_", None)
+    if not isinstance(decoder, FractionalDecoder) or not np.isin(y, model.classes_).all():
+        return {}
+    words, rows, y = model.transform(X), np.arange(len(y)), np.searchsorted(model.classes_, y)
+    plain, weighted = (
+        distances(words, model.code_matrix_, decoder.loss, weights)
+        for weights in (1.0, decoder.weights_)
+    )
+    rival = np.where(np.eye(plain.shape[1], dtype=bool)[y], np.inf, plain).argmin(axis=1)
+    before, after = (d[rows, y].sum() / d[rows, rival].sum() for d in (plain, weighted))
+    return {"ratio before": before, "ratio after": after}
 
 
 def chosen_h(model: Any, X: Any, y: np.ndarray) -> dict[str, float]:
@@ -49,6 +88,18 @@ def _winner_tests(runs: pd.DataFrame) -> list[Record]:
                         "value": pvalue,
                     }
                 )
+    return records
+
+
+def _gain_intervals(runs: pd.DataFrame) -> list[Record]:
+    records = []
+    for name, part in select(runs, variant="main").groupby("dataset", sort=False):
+        scores = part.pivot_table("value", "fold", "method")
+        if len(scores) > 1:
+            place = {"dataset": name, "method": FP}
+            records += interval_records(
+                place, scores[FP], scores["Unweighted"], 1 / (len(scores) - 1)
+            )
     return records
 
 
@@ -83,51 +134,134 @@ def tables(runs: pd.DataFrame) -> pd.DataFrame:
     rankings = {
         "main": ours,
         DERIVED: ours.assign(**{"FP.Weighted": derived}),
-        RECOMPUTED: grid(published(), "dataset", "method", table="4.1"),
     }
+    printed = grid(published(), "dataset", "method", table="4.1")
+    if set(printed.index) == set(ours.index):
+        rankings[RECOMPUTED] = printed
     parts = [accuracies, as_results("4.1", _winner_tests(runs))]
+    parts.append(as_results("gain over unweighted", _gain_intervals(runs)))
+    for name in ("ratio before", "ratio after"):
+        ratios = select(runs, method=FP, variant="main").assign(method=name)
+        parts.append(summarise("Eq. 4.6", ratios, name))
     for variant, scores in rankings.items():
         parts += _rank_tables(scores, variant)
     return pd.concat(parts, ignore_index=True)
 
 
-def _best_rank(results: pd.DataFrame) -> list[float]:
-    ranks = by_case(results, "4.2").iloc[0]
-    return [ranks.drop("FP.Weighted").min() - ranks["FP.Weighted"]]
+def _ratio_fall(results: pd.DataFrame) -> pd.Series:
+    ratios = by_set(results, "Eq. 4.6")
+    return 100 * (1 - ratios["ratio after"] / ratios["ratio before"])
 
+
+def _rank_lead(rival: str) -> Measure:
+    """FP.Weighted's lead in mean rank, give or take Nemenyi's critical difference."""
+
+    def measure(results: pd.DataFrame, printed: pd.DataFrame) -> list[Case]:
+        ours, theirs = by_set(results, "4.1"), by_set(printed, "4.1")
+        mine, published = (
+            ranks[rival] - ranks[FP]
+            for ranks in (
+                table.round(10).rank(axis=1, ascending=False).mean()
+                for table in (ours, theirs.reindex_like(ours))
+            )
+        )
+        reach = nemenyi_test(ours).critical_difference
+        return [Case(f"over {rival}", mine, mine - reach, mine + reach, published)]
+
+    return measure
+
+
+def _lead_in_rank(results: pd.DataFrame) -> pd.Series:
+    ranks = by_set(results, "4.1").round(10).rank(axis=1, ascending=False)
+    return ranks.drop(columns=FP).mean(axis=1) - ranks[FP]
+
+
+def _over_simple(results: pd.DataFrame) -> pd.Series:
+    found = by_set(results, "4.1")
+    return found[FP] - found[["Perf.Weighted", "Sep.Weighted"]].mean(axis=1)
+
+
+def _graph_gain(results: pd.DataFrame) -> pd.Series:
+    found = by_set(results, "4.1")
+    return found[list(GRAPH_METHODS)].mean(axis=1) - found["Unweighted"]
+
+
+_gain = lead("4.1", [FP], ["Unweighted"])
+_GAIN = over_sets(_gain, "mean over the sets")
+_MOST = stored(
+    "Mfeat-mor, where it is largest",
+    lambda printed: _gain(printed)["mfeat-mor"],
+    table="gain over unweighted",
+    dataset="mfeat-mor",
+)
+_OVER_SIMPLE = ours_over_sets(_over_simple)
 
 CLAIMS = [
     Claim(
-        "FP.Weighted beats unweighted decoding",
+        "FP.Weighted beats unweighted decoding, by up to 7 points",
         "the-experiment",
-        "Ahead, for each set",
-        lead("4.1", ["FP.Weighted"], ["Unweighted"]),
+        Check("Gain of FP.Weighted (points)", each(_GAIN, _MOST), Gain(1)),
+        "its weights widen the margin",
+        Check("Fall of Eq. 4.6 on test rows (%)", ours_over_sets(_ratio_fall), Effect(5)),
+        qualifier=lambda *tables: (
+            f"The mean gain is {in_words(_GAIN, *tables)}, and on Mfeat-mor "
+            f"{in_words(_MOST, *tables)}. Over two simpler weightings it is "
+            f"{in_words(_OVER_SIMPLE, *tables)}."
+        ),
     ),
     Claim(
-        "It has the best mean rank",
+        "It adds 1 to 3 points to Perf.Weighted and Sep.Weighted",
+        "the-experiment",
+        Check(
+            "Lead over their mean, paired with the published one",
+            over_sets(_over_simple, paired=True),
+            Matches(1),
+        ),
+        "optimised weights beat simple ones",
+        Check("Lead over their mean", _OVER_SIMPLE, Effect(1)),
+        limit="The thesis's own table shows such a lead on few sets, and no significant gap.",
+    ),
+    Claim(
+        "BGP.Weighted adds 1 to 3 points to unweighted decoding",
+        "the-experiment",
+        Check(
+            "Gain of its four variants, paired with the published one",
+            over_sets(_graph_gain, paired=True),
+            Matches(1),
+        ),
+        "class distances make useful weights",
+        Check("Gain of its four variants", ours_over_sets(_graph_gain), Effect(1)),
+        limit="The thesis's own table shows such a gain on few sets.",
+    ),
+    Claim(
+        "The methods differ, and FP.Weighted ranks best",
         "ranks-over-all-data-sets",
-        "First of the eight methods",
-        _best_rank,
+        Check(
+            "Lead in mean rank",
+            each(_rank_lead("Unweighted"), over_sets(_lead_in_rank, "over the other seven")),
+            Gain(1),
+            RANK,
+        ),
     ),
     Claim(
-        "The methods differ",
+        "Three BGP.Weighted variants are significantly worse than FP.Weighted",
         "ranks-over-all-data-sets",
-        "Friedman's p under 0.05",
-        values("section 4.4.2", 0.05, -1, method="p-value"),
-        "F = 7.93",
+        Check(
+            "Lead in mean rank",
+            each(*map(_rank_lead, ("BGP.Sing", "BGP.Comp", "BGP.Aver"))),
+            Gain(1),
+            RANK,
+        ),
     ),
     Claim(
-        "FP.Weighted adds a point or more to Perf and Sep",
-        "the-experiment",
-        "For each set",
-        lead("4.1", ["FP.Weighted"], ["Perf.Weighted", "Sep.Weighted"], 1),
-        inclusive=True,
-    ),
-    Claim(
-        "BGP.Weighted adds a point or more",
-        "the-experiment",
-        "Its best variant over unweighted, for each set",
-        lead("4.1", list(GRAPH_METHODS), ["Unweighted"], 1),
-        inclusive=True,
+        "FP.Weighted works best when all classes are equally far apart in the code",
+        "does-it-need-an-equidistant-code",
+        None,
+        "such a code beats a random one as long",
+        Check(
+            "Lead of the equidistant code (points)",
+            ours_over_sets(lead("section 4.5", ["equidistant"], ["random"])),
+            Effect(1),
+        ),
     ),
 ]

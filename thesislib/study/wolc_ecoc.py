@@ -1,18 +1,28 @@
 """Chapter 9: what is watched while a code grows, the paper's tables, our tests, and the claims."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from thesislib.display.tidy import grid, select
+from thesislib.display.tidy import grid, select, value
+from thesislib.display.units import PERCENT, Unit
 from thesislib.evaluation import Result
 from thesislib.evaluation.data import Rows
 from thesislib.evaluation.metrics import percent_correct
 from thesislib.stats import corrected_t_test, wilcoxon_test
-from thesislib.study.claims import Claim, lead, values
+from thesislib.study.claims import Check, Claim, Measure
+from thesislib.study.measures import (
+    against_rebuilt,
+    by_set,
+    counted,
+    each,
+    in_words,
+    lead,
+    ours_over_sets,
+    over_sets,
+)
 from thesislib.study.results import (
     Record,
     as_results,
@@ -21,6 +31,7 @@ from thesislib.study.results import (
     summarise,
     with_variants,
 )
+from thesislib.study.rules import Between, Effect, Gain, Matches
 
 WOLC = "WOLC-ECOC"
 METHODS = ["1vs1", "1vsALL", "Random", "ECOC-ONE", "DECOC", WOLC]
@@ -54,13 +65,13 @@ def _growth_records(ablation: Result) -> Iterator[Record]:
             "setting": "",
             "value": rises,
         }
-        for (number, name), value in row.value.stack().items() if row.variant == "main" else ():
+        for (number, name), amount in row.value.stack().items() if row.variant == "main" else ():
             yield {
                 **place,
                 "kind": "growth",
                 "method": name,
                 "setting": f"round={number}",
-                "value": value,
+                "value": amount,
             }
 
 
@@ -71,7 +82,7 @@ def fold_records(
     ablated = by_fold(ablation, "length")
     pairs = pd.concat(
         [by_fold(result, "length").assign(variant=variant) for variant, result in accuracy.items()]
-        + [ablated[ablated["variant"] != "main"]]
+        + [ablated[~ablated["variant"].isin(list(accuracy))]]
     )
     pairs["setting"] = pairs["setting"].mask(pairs["method"] == WOLC, "decoder=OW")
     decoded = by_fold(decoders, "length")
@@ -129,12 +140,11 @@ def tables(folds: pd.DataFrame) -> pd.DataFrame:
     """Return Tables 2 and 3, Figure 2, and the tests and controls."""
     pairs = select(folds, kind="pairs")
     best = _best_decoders(pairs)
-    first_run = select(pairs, method=WOLC, run=0).assign(setting="")
     parts = [
         summarise("2", _by_run(best)),
         summarise("3", _by_run(best).assign(setting="").dropna(), "length"),
         summarise("all pairs", _by_run(select(pairs, variant=["main", SHUFFLED]))),
-        summarise("ablation", first_run),
+        summarise("ablation", _by_run(select(pairs, method=WOLC)).assign(setting="")),
         summarise("decoders", select(folds, kind="decoders")),
         summarise("rounds that raise the risk", select(folds, kind="rises")),
         _growth_curves(select(folds, kind="growth")),
@@ -144,64 +154,98 @@ def tables(folds: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).assign(source="wolc")
 
 
-def _ablation(results: pd.DataFrame, variant: str) -> pd.Series:
-    found = grid(results, "dataset", "variant", table="ablation")
-    return found["main"] - found[variant] - 0.25
+def _worth(variant: str, label: str = "") -> Measure:
+    def gains(results: pd.DataFrame) -> pd.Series:
+        found = grid(results, "dataset", "variant", table="ablation")
+        return found["main"] - found[variant]
 
+    return ours_over_sets(gains, label)
+
+
+def _over(rival: str) -> Measure:
+    leads = over_sets(lead("2", [WOLC], [rival]), f"over {rival}")
+    if rival not in ("ECOC-ONE", "DECOC"):
+        return leads
+    return against_rebuilt(leads, lambda results: value(results, table="2", method=rival))
+
+
+def _eq_3_lead(results: pd.DataFrame) -> pd.Series:
+    return by_set(results, "2", variant=EQ_3)[WOLC] - by_set(results, "2")["1vs1"]
+
+
+def _columns_saved(results: pd.DataFrame) -> pd.Series:
+    """The percentage, on the sets of over four classes. With fewer, one-vs-one is tiny."""
+    lengths = by_set(results, "3")
+    return (100 * (1 - lengths[WOLC] / lengths["1vs1"]))[lengths["1vsALL"] > 4]
+
+
+def _rises(method: str) -> Any:
+    return lambda results: by_set(results, "rounds that raise the risk")[method]
+
+
+def _qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
+    accuracy, length = (by_set(results, table).mean() for table in ("2", "3"))
+    as_published = by_set(results, "2", variant=EQ_3)[WOLC].mean()
+    pvalue = value(results, table="Wilcoxon p-value", method="1vs1")
+    return (
+        f"Its lead is {in_words(_over('1vs1'), results, printed)}; Wilcoxon's p = {pvalue:.2f}. It "
+        f"scores {accuracy[WOLC]:.1f}% with our fixed margin and {as_published:.1f}% with the "
+        f"paper's Eq. 3, against {accuracy['1vs1']:.1f}%. It needs {length[WOLC]:.1f} binary "
+        f"problems on average, where one-vs-one needs {length['1vs1']:.1f}."
+    )
+
+
+# The optimal weights are not unique, and another solver may grow another code.
+_GROWN = PERCENT._replace(tolerance=0.6)
+_EQ_3_LEAD = over_sets(_eq_3_lead, "over 1vs1, with Eq. 3", printed=lead("2", [WOLC], ["1vs1"]))
 
 CLAIMS = [
     Claim(
-        "WOLC-ECOC beats all 15 pairs",
+        "WOLC-ECOC is more accurate than one-vs-one",
         "accuracy",
-        "The best, for each set. Our DECOC and ECOC-ONE were rebuilt without their papers",
-        lead("2", [WOLC], METHODS[:-1]),
+        Check("Lead (points)", each(_over("1vs1"), _EQ_3_LEAD), Gain(1), _GROWN),
+        qualifier=_qualifier,
     ),
     Claim(
-        "Its code is shorter than one-vs-one's",
-        "length",
-        "For each set",
-        lead("3", ["1vs1"], [WOLC]),
+        "It is more accurate than the other four codes",
+        "accuracy",
+        Check("Lead (points)", each(*map(_over, METHODS[1:-1])), Gain(1), _GROWN),
+        "its optimised weights help",
+        Check("Worth of the weights", _worth("no optimised weights"), Effect(1), _GROWN),
+        limit="DECOC and ECOC-ONE were rebuilt without their papers.",
     ),
     Claim(
-        "Its code is longer than the other three rivals'",
+        "Its accuracy generally improves as the code grows",
+        "which-part-does-the-work",
+        Check("Worth of growth", _worth("no growth"), Effect(1), _GROWN),
+        "clustered layers get it past stubborn pairs",
+        Check("Worth of the layers", _worth("no clustering"), Effect(1), _GROWN),
+    ),
+    Claim(
+        "Its code is much shorter than one-vs-one's",
         "length",
-        "Than one-vs-all, DECOC and ECOC-ONE, for each set",
-        lead("3", [WOLC], ["1vsALL", "DECOC", "ECOC-ONE"]),
+        Check(
+            "Columns saved, with over four classes (%)",
+            over_sets(_columns_saved),
+            Gain(10),
+            Unit(0, 4),
+        ),
+    ),
+    Claim(
+        "Its code is longer than those of one-vs-all, DECOC and ECOC-ONE",
+        "length",
+        Check(
+            "Columns beyond the longest of them, paired with the published ones",
+            over_sets(lead("3", [WOLC], ["1vsALL", "DECOC", "ECOC-ONE"]), paired=True),
+            Matches(3),
+            _GROWN,
+        ),
     ),
     Claim(
         "Its training risk never rises",
         "convergence",
-        "For each set",
-        values("rounds that raise the risk", 1e-6, -1, method=WOLC),
-        "Figure 2",
-        always=True,
-    ),
-    Claim(
-        "Without optimised weights, the risk can rise",
-        "convergence",
-        "In some round of LC-ECOC, for each set",
-        values("rounds that raise the risk", method="LC-ECOC"),
-        "By argument",
-    ),
-    Claim(
-        "Accuracy improves as the code grows",
-        "which-part-does-the-work",
-        "By a quarter point, for each set",
-        partial(_ablation, variant="no growth"),
-        "Figure 2",
-    ),
-    Claim(
-        "Optimised weights help",
-        "which-part-does-the-work",
-        "By a quarter point, for each set",
-        partial(_ablation, variant="no optimised weights"),
-        "No ablation",
-    ),
-    Claim(
-        "Clustered layers help",
-        "which-part-does-the-work",
-        "By a quarter point, for each set",
-        partial(_ablation, variant="no clustering"),
-        "No ablation",
+        Check("Rises per fit", counted(_rises(WOLC)), Between(0, 0), Unit(1, 0)),
+        "the optimised weights are what ensures this",
+        Check("Rises per fit without them", ours_over_sets(_rises("LC-ECOC")), Effect(0.1), _GROWN),
     ),
 ]

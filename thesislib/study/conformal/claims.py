@@ -2,64 +2,164 @@
 
 import pandas as pd
 
-from thesislib.display.tidy import grid
-from thesislib.study.claims import Claim, lead, values
+from thesislib.display.tidy import grid, select, value
+from thesislib.display.units import RATE, Unit
+from thesislib.study.claims import Check, Claim, Measure
+from thesislib.study.conformal.complexity import COUNTED, ORDERS, STATED, TABLE
+from thesislib.study.conformal.controls import ROUNDED, SCALED
+from thesislib.study.conformal.rates import INNER_LEVELS, PLATEAU_LEAD
+from thesislib.study.measures import (
+    by_set,
+    counted,
+    each,
+    in_words,
+    lead,
+    mean_case,
+    ours_over_sets,
+    over_sets,
+    stored,
+)
+from thesislib.study.rules import Between, Case, Effect, Gain, Matches
 
-_PLATEAU = ["dermatology", "zoo"]
-_MOST_EXCESS_ERROR = 0.05
+_PLATEAU = ("dermatology", "zoo")
+_MACHINES = ["MCCD", "PCCD"]
+_FINE = Unit(3, 0.01)
 
 
-def _validity(results: pd.DataFrame) -> pd.Series:
-    errors = grid(results, ["dataset", "method"], "setting", table="5.2", method=["MCCD", "PCCD"])
-    return _MOST_EXCESS_ERROR - (
-        errors - errors.columns.str.removeprefix("epsilon=").astype(float)
-    ).max(axis=1)
+def _excess(results: pd.DataFrame, machine: str) -> pd.DataFrame:
+    errors = grid(results, "dataset", "setting", table="5.2", method=machine, setting=INNER_LEVELS)
+    return errors - errors.columns.str.removeprefix("epsilon=").astype(float)
 
 
-def _poisson_lead(results: pd.DataFrame) -> pd.Series:
-    levels = [f"epsilon=0.{tenth}" for tenth in range(1, 6)]
-    leads = lead("5.5", ["PCCD"], ["MCCD"], 0.02, setting=levels, dataset=_PLATEAU)(results)
-    return leads.groupby("dataset").mean()
+def _worst_excess(results: pd.DataFrame, printed: pd.DataFrame) -> list[Case]:
+    cases = []
+    for machine in _MACHINES:
+        ours = _excess(results, machine)
+        theirs = _excess(printed, machine).reindex_like(ours).mean().max()
+        cases.append(mean_case(machine, ours[ours.mean().idxmax()], theirs))
+    return cases
+
+
+def _fits(results: pd.DataFrame) -> pd.DataFrame:
+    return grid(results, ["dataset", "setting"], "method", table="fits per query")
+
+
+def _saving(results: pd.DataFrame) -> pd.Series:
+    return _fits(results)["unpooled"] / _fits(results)["pooled"]
+
+
+def _over_stated(cost: str) -> Measure:
+    def ratios(results: pd.DataFrame) -> pd.Series:
+        found = grid(results, "setting", "variant", table=TABLE, method=cost)
+        return found[COUNTED] / found[STATED]
+
+    return counted(ratios, cost)
 
 
 def _more_singles(results: pd.DataFrame) -> pd.Series:
-    return lead("5.5", ["MCCD", "PCCD"], ["CNN"], 0.02, setting="epsilon=0.1")(results)
+    """Our scaled CNN matches the published one, and the unscaled one is weaker."""
+    at_tenth = select(results, setting="epsilon=0.1")
+    ours = by_set(at_tenth, "5.5")[_MACHINES].mean(axis=1)
+    return (ours - by_set(at_tenth, "5.5", variant=SCALED)["CNN"]).drop("mfeat-mor")
+
+
+def _published_singles(printed: pd.DataFrame) -> pd.Series:
+    singles = by_set(printed, "5.5", setting="epsilon=0.1")
+    return singles[_MACHINES].mean(axis=1) - singles["CNN"]
+
+
+def _plateau_lead(name: str) -> Measure:
+    leads = lead("5.5", ["PCCD"], ["MCCD"], setting=INNER_LEVELS)
+    return stored(
+        name.capitalize(),
+        lambda printed: leads(printed)[name],
+        table=PLATEAU_LEAD,
+        dataset=name,
+    )
+
+
+def _plateau_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
+    def errors(frame: pd.DataFrame, **variant: str) -> str:
+        cells = select(frame, table="5.2", method="PCCD", setting="epsilon=0.7")
+        return " and ".join(RATE.format(value(cells, dataset=name, **variant)) for name in _PLATEAU)
+
+    return (
+        f"Where an error of 0.7 is allowed, it errs at {errors(results)}; published "
+        f"{errors(printed)}. Scores that are tied by rounding bring back such a plateau, though "
+        f"not its height on both sets: {errors(results, variant=ROUNDED)} at six decimals."
+    )
+
+
+def _validity_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
+    worst = max(_excess(results, machine).max(axis=None) for machine in _MACHINES)
+    return (
+        "Each gives sets of labels, and promises to miss the true one at most at a chosen rate. "
+        "Where MCCD does worst, its mean rate is above the promised one by "
+        f"{in_words(_worst_excess, results, printed, unit=_FINE, noun='')}. On a single data set, "
+        f"neither is over by more than {RATE.format(worst)}."
+    )
 
 
 CLAIMS = [
     Claim(
-        "MCCD and PCCD are valid",
+        "The conformal machines MCCD and PCCD are valid",
         "validity-and-efficiency",
-        "Error never 0.05 above ε, for each set and machine",
-        _validity,
-        inclusive=True,
-        always=True,
+        Check("Error less ε, at the worst ε", _worst_excess, Between(high=0.05), _FINE),
+        qualifier=_validity_qualifier,
     ),
     Claim(
-        "Pooling saves fits",
+        "Pooling saves binary fits",
         "what-does-pooling-save",
-        "Fewer fits, for each set and code",
-        lead("fits per query", ["unpooled"], ["pooled"]),
-        "By argument",
-        always=True,
+        Check("Fits without pooling, per fit with it", counted(_saving), Between(low=1.1)),
+        "it loses no information",
+        Check(
+            "Largest change of a p-value",
+            counted(lambda results: _fits(results)["largest gap in p"]),
+            Between(0, 0),
+            Unit(3, 0),
+        ),
+        qualifier=lambda results, _: (
+            f"A query takes {_saving(results).min():.1f} to {_saving(results).max():.1f} times "
+            "fewer, and can still take thousands."
+        ),
     ),
     Claim(
-        "They are more efficient than CNN",
+        "Time and space grow as section 5.3 states",
+        "the-stated-complexity",
+        Check("Counted over stated", each(*map(_over_stated, ORDERS)), Between(0.5, 2), RATE),
+    ),
+    Claim(
+        "They give more single labels than nearest neighbours do",
         "validity-and-efficiency",
-        "0.02 more single labels at ε = 0.1, for each set",
-        _more_singles,
+        Check(
+            "Lead over scaled CNN at ε = 0.1, paired with the published one",
+            over_sets(_more_singles, printed=_published_singles, paired=True),
+            Matches(0.05),
+            RATE,
+        ),
+        "they are the more efficient machines",
+        Check("Lead over scaled CNN at ε = 0.1", ours_over_sets(_more_singles), Effect(0.02), RATE),
+        limit="We leave out Mfeat-mor, which the thesis names as an exception.",
     ),
     Claim(
-        "PCCD is more efficient than MCCD on Dermatology and Zoo",
+        "PCCD errs far less than it may on Dermatology and Zoo, and so gives more single labels",
         "why-does-pccd-s-error-level-off",
-        "0.02 more single labels, as the mean up to ε = 0.5",
-        _poisson_lead,
-    ),
-    Claim(
-        "The errors are negatively correlated there",
-        "why-does-pccd-s-error-level-off",
-        "Mean correlation under zero, for both sets",
-        values("figure 5.7", sign=-1, dataset=_PLATEAU),
-        "Figure 5.7",
+        Check(
+            "Lead of PCCD over MCCD in single labels",
+            each(*map(_plateau_lead, _PLATEAU)),
+            Gain(0.05),
+            RATE,
+        ),
+        "negatively correlated errors cause this",
+        Check(
+            "Mean correlation of the errors",
+            each(
+                *(stored(name.capitalize(), table="figure 5.7", dataset=name) for name in _PLATEAU)
+            ),
+            Between(high=0),
+            RATE,
+        ),
+        limit="The thesis does not define its measure of correlation.",
+        qualifier=_plateau_qualifier,
     ),
 ]

@@ -19,6 +19,7 @@ from thesislib.study.results import control
 
 CHEAPER_MODES = ("cross", "split")
 ROUNDED, COARSE, SMOOTHED = "rounded to 6 places", "rounded to 2 places", "rounded, ties drawn"
+SCALED = "z-scores"
 Comparisons = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
@@ -72,15 +73,21 @@ class RescoredMachine(BaseEstimator):
         return self.machine_.predict_p(X)
 
 
+def rounded(machine: Any, decimals: int) -> RescoredMachine:
+    """MCCD or PCCD with less precise scores. It shares the refits of the exact machine."""
+    from_log_scale = expit if machine.aggregate == "poisson" else np.exp
+    return RescoredMachine(
+        machine, partial(_Rounded, from_log_scale=from_log_scale, decimals=decimals)
+    )
+
+
 def rounded_machines(protocol: Protocol) -> dict[str, Any]:
-    """MCCD and PCCD with less precise scores. They share the refits of the exact ones."""
     variants = {ROUNDED: (6, False), COARSE: (2, False), SMOOTHED: (6, True)}
     return {
-        control(name, variant): RescoredMachine(
-            protocol.methods[name].set_params(smoothing=smoothing),
-            partial(_Rounded, from_log_scale=from_log_scale, decimals=decimals),
+        control(name, variant): rounded(
+            protocol.methods[name].set_params(smoothing=smoothing), decimals
         )
-        for name, from_log_scale in {"MCCD": np.exp, "PCCD": expit}.items()
+        for name in ("MCCD", "PCCD")
         for variant, (decimals, smoothing) in variants.items()
     }
 
@@ -108,5 +115,5 @@ def other_machines(protocol: Protocol) -> dict[str, Any]:
             for name, machine in scores.items()
         },
         control("Vovk", "as printed"): RescoredMachine(vovk, _PrintedVovk),
-        control("CNN", "z-scores"): make_pipeline(StandardScaler(), machines["CNN"]),
+        control("CNN", SCALED): make_pipeline(StandardScaler(), machines["CNN"]),
     }

@@ -36,38 +36,41 @@ def _unpooled(machine: Any, learner: Any, X: np.ndarray, y: np.ndarray, query: n
     return p_values(count_by_class(scores[:, :-1], scores[:, -1], np.array(True)), len(y))
 
 
-def _count(name: str, data: Problem, inner_folds: int, seed: int) -> list[Record]:
+def counted_fits(
+    X: np.ndarray, y: np.ndarray, query: np.ndarray, code: np.ndarray, cv: int | str, seed: int
+) -> tuple[Any, dict[str, Any]]:
+    """Return a fitted MCCD machine, and what one query costs it with and without pooling."""
     fits = []
-    (X, _), (query, _) = data.parts(np.arange(1, len(data.y)), np.arange(1))
-    y = data.y[1:]
 
     class CountingRidge(RidgeLogistic):
         def fit_code(self, X: Any, y: Any, code: np.ndarray, *options: Any) -> Any:
             fits.append(code.shape[1])
             return super().fit_code(X, y, code, *options)
 
-    n_classes, records = y.max() + 1, []
-    codes = {
-        "one-vs-all": OneVsAllCode().matrix(n_classes),
-        "long": EquidistantCode().matrix(n_classes),
-    }
-    for setting, code in codes.items():
-        machine = ConformalECOCClassifier(
-            CountingRidge(), code=code, method="transductive", cv=inner_folds, random_state=seed
-        ).fit(X, y)
-        # Every fit that an algorithm asks for counts, even one that was done before.
-        with sharing(False):
-            fits.clear()
-            pooled = machine.predict_p(query)[0]
-            counts: dict[str, Any] = {"pooled": sum(fits)}
-            fits.clear()
-            gap = np.abs(_unpooled(machine, CountingRidge(), X, y, query) - pooled).max()
-        counts |= {"unpooled": sum(fits), "largest gap in p": gap}
-        records += [
-            {"dataset": name, "setting": f"code={setting}", "method": method, "value": value}
-            for method, value in counts.items()
-        ]
-    return records
+    machine = ConformalECOCClassifier(
+        CountingRidge(), code=code, method="transductive", cv=cv, random_state=seed
+    ).fit(X, y)
+    # Every fit that an algorithm asks for counts, even one that was done before.
+    with sharing(False):
+        fits.clear()
+        pooled = machine.predict_p(query)[0]
+        n_pooled = sum(fits)
+        fits.clear()
+        gap = np.abs(_unpooled(machine, CountingRidge(), X, y, query) - pooled).max()
+    return machine, {"pooled": n_pooled, "unpooled": sum(fits), "largest gap in p": gap}
+
+
+def _count(name: str, data: Problem, inner_folds: int, seed: int) -> list[Record]:
+    (X, _), (query, _) = data.parts(np.arange(1, len(data.y)), np.arange(1))
+    y = data.y[1:]
+    codes = {"one-vs-all": OneVsAllCode(), "long": EquidistantCode()}
+    return [
+        {"dataset": name, "setting": f"code={setting}", "method": method, "value": value}
+        for setting, code in codes.items()
+        for method, value in counted_fits(X, y, query, code.matrix(y.max() + 1), inner_folds, seed)[
+            1
+        ].items()
+    ]
 
 
 def count_fits(datasets: Mapping[str, Problem], inner_folds: int, seed: int) -> pd.DataFrame:

@@ -4,13 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
+from thesislib.display.tidy import select
 from thesislib.evaluation import Result
 from thesislib.evaluation.data import Rows
 from thesislib.study.conformal.controls import CHEAPER_MODES
-from thesislib.study.results import as_results, with_variants
+from thesislib.study.results import as_results, interval_records, with_variants
 
 TABLES = {"5.2": "error", "5.3": "empty", "5.4": "multiple", "5.5": "single"}
+INNER_LEVELS = [f"epsilon=0.{tenth}" for tenth in range(1, 10)]
+PLATEAU_LEAD = "lead of PCCD"
 
 
 def rate_tables(result: Result) -> pd.DataFrame:
@@ -23,6 +27,17 @@ def rate_tables(result: Result) -> pd.DataFrame:
         usual_level = rates["setting"].isin(["epsilon=0.05", "epsilon=0.1"])
         parts.append(as_results(table, rates[every_level | usual_level]))
     return pd.concat(parts, ignore_index=True)
+
+
+def plateau_leads(result: Result) -> pd.DataFrame:
+    """PCCD's lead over MCCD in single labels, as the mean over the levels, with its interval."""
+    singles = select(result.scores, metric="single", setting=INNER_LEVELS)
+    records = []
+    for name, part in singles.groupby("dataset", sort=False):
+        folds = part.pivot_table("value", "fold", "method")
+        place = {"dataset": name, "method": "PCCD"}
+        records += interval_records(place, folds["PCCD"], folds["MCCD"], 1 / (len(folds) - 1))
+    return as_results(PLATEAU_LEAD, records)
 
 
 def wrong_bits(model: Any, train: Rows, test: Rows) -> np.ndarray:
@@ -40,9 +55,16 @@ def error_correlation(wrong: np.ndarray) -> float:
 
 
 def correlation_table(result: Result) -> pd.DataFrame:
-    """Return Figure 5.7 from the :func:`wrong_bits` of all folds."""
-    records = [
-        {"dataset": name, "value": error_correlation(np.concatenate(list(folds)))}
-        for name, folds in result.observations.groupby("dataset", sort=False)["value"]
-    ]
+    """Return Figure 5.7 from the :func:`wrong_bits`, with a jackknife interval over the folds."""
+    records = []
+    for name, part in result.observations.groupby("dataset", sort=False):
+        folds = list(part["value"])
+        whole = error_correlation(np.concatenate(folds))
+        others = [np.concatenate(folds[:k] + folds[k + 1 :]) for k in range(len(folds))]
+        error = np.sqrt((len(folds) - 1) * np.var(list(map(error_correlation, others))))
+        reach = stats.t.ppf(0.975, len(folds) - 1) * error
+        records += [
+            {"dataset": name, "variant": variant, "value": whole + side * reach if side else whole}
+            for variant, side in {"main": 0, "low": -1, "high": 1}.items()
+        ]
     return as_results("figure 5.7", records, method="error correlation")

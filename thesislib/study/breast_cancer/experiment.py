@@ -1,4 +1,4 @@
-"""Chapter 7: proteins and genes of breast tumours, each as the other's source."""
+"""Proteins and genes of breast tumours, each as the other's source."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,22 +12,18 @@ from sklearn.base import clone
 
 from thesislib.datasets import Dataset
 from thesislib.datasets.tcga import SUBTYPES
-from thesislib.display.adaptation import NEAREST, PROTOTYPE
-from thesislib.display.tidy import grid, select
+from thesislib.display.tidy import select
 from thesislib.evaluation.splits import Split, shuffled_folds
 from thesislib.evaluation.tasks import run_table, run_tasks
 from thesislib.study import transfer
-from thesislib.study.claims import Claim, lead, source_gain, values
-from thesislib.study.results import as_results, interval_records, summarise
+from thesislib.study.agreement import PROBABLY
+from thesislib.study.breast_cancer import tables
+from thesislib.study.results import Record, as_results, summarise
 from thesislib.study.transfer import Draw
 
-PAIRS = {
-    NEAREST: "kNN.T",
-    PROTOTYPE: "Bunching.T",
-    "Bunching.HDA.RF": "RF.T",
-    "Bunching.HDA.NB": "NB.T",
-}
 ALL_ROWS = "genes chosen on all rows"
+# The reading that appendix B confirms for proteins as the target.
+PROBABLE = {"fit_intercept": True, "n_rounds": 1}
 _SETTINGS = transfer.published_settings("exhaustive", False, "±1")
 
 
@@ -43,12 +39,27 @@ def _chosen_genes(selector: Any, X: np.ndarray, y: np.ndarray, train: np.ndarray
     return clone(selector).fit(X[train], y[train]).transform(X)
 
 
+def fold_draw(
+    name: str,
+    fold: int,
+    target: Dataset,
+    source: Dataset,
+    split: Split,
+    seed: int,
+    changes: Mapping[str, Any] | None = None,
+) -> Draw:
+    train, test = ((target.X[rows], target.y[rows]) for rows in split)
+    place, settings = (
+        {"dataset": name, "setting": "", "run": fold},
+        {**_SETTINGS, **(changes or {})},
+    )
+    return Draw(place, train, test, (source.X, source.y), settings, seed + fold)
+
+
 def _draw(
     name: str, fold: int, target: Dataset, source: Dataset, split: Split, seed: int
 ) -> tuple[Draw, dict[str, Draw]]:
-    train, test = ((target.X[rows], target.y[rows]) for rows in split)
-    place = {"dataset": name, "setting": "", "run": fold}
-    draw = Draw(place, train, test, (source.X, source.y), _SETTINGS, seed + fold)
+    draw = fold_draw(name, fold, target, source, split, seed)
     tested = np.isin(np.asarray(source.groups), np.asarray(target.groups)[split[1]])
     others = np.random.default_rng([seed, fold]).permutation(np.flatnonzero(~tested))
     dropped = others[: tested.sum()], np.flatnonzero(tested)
@@ -62,31 +73,15 @@ def _selection_control(draw: Draw) -> list:
     return draw.decode(draw.fit(), ALL_ROWS)
 
 
-def _tables(
-    by_alpha: pd.DataFrame, baselines: pd.DataFrame, test_to_train: float
-) -> list[pd.DataFrame]:
-    cells = by_alpha.assign(setting=by_alpha["variant"], variant="main")
-    parts = []
-    for measure, numbers in {
-        "value": ("7.3", "7.4", "7.7"),
-        "balanced": ("7.5", "7.6", "7.8"),
-    }.items():
-        for table, name in zip(numbers, ("protein", "gene"), strict=False):
-            parts.append(summarise(table, select(cells, dataset=name), measure))
-        best = pd.concat([baselines, transfer.best_alpha(by_alpha, measure)])
-        leads = [
-            record
-            for name, part in best.groupby("dataset", sort=False)
-            for rule, baseline in PAIRS.items()
-            for record in interval_records(
-                {"dataset": name, "method": rule, "setting": f"versus={baseline}"},
-                select(part, method=rule)[measure],
-                select(part, method=baseline)[measure],
-                test_to_train,
-            )
-        ]
-        parts += [summarise(numbers[2], best, measure), as_results(f"{numbers[2]}, leads", leads)]
-    return parts
+def _source_control(draw: Draw, rules: Mapping[str, Any], reading: str) -> list[Record]:
+    """At α = 1, each rule with the source and without. Keeps which test rows it gets right."""
+    records = []
+    for variant, model in {"source": draw.fit(), "no source": draw.fit(False)}.items():
+        for name, rule in rules.items():
+            predicted = model.with_rule(rule).predict(draw.test[0])
+            extras = {"setting": reading, "hits": predicted == draw.test[1]}
+            records.append(draw.score(predicted, name, variant) | extras)
+    return records
 
 
 def _centre_distances(model: Any, labels: Sequence[np.ndarray]) -> pd.DataFrame:
@@ -140,74 +135,32 @@ def run(
         [partial(transfer.controls, *pair) for pair in pairs]
         + [partial(_selection_control, draw) for draw in leaky],
     )
+    probable = [replace(d, settings={**d.settings, **PROBABLE}) for d in draws[:folds]]
+    short = run_table(
+        "As probably run", [partial(transfer.alpha_grid, d, alphas, rules) for d in probable]
+    )
+    sources = run_table(
+        "With and without the source",
+        [partial(_source_control, draw, rules, "main") for draw in draws]
+        + [partial(_source_control, draw, rules, PROBABLY) for draw in probable],
+    )
+    ratio, best = 1 / (folds - 1), tables.at_best_alpha(by_alpha, alone)
+    leads = tables.mean_leads(best, "main", ratio) + tables.own_alpha_gains(by_alpha, ratio)
+    leads += tables.mean_leads(
+        tables.at_best_alpha(short, select(alone, dataset="protein")), PROBABLY, ratio
+    )
+    means, gains = transfer.control_results(by_alpha, validation, controls, ratio)
     parts = [
-        # The thesis's t-test ignores that folds overlap. The controls correct for it.
-        *_tables(by_alpha, alone, 0),
-        *transfer.control_results(by_alpha, validation, controls, 1 / (folds - 1)),
+        tables.accuracy_tables(by_alpha, alone),
+        *tables.pair_leads(best),
+        as_results("mean lead", leads),
+        means,
+        summarise("source control", sources),
+        tables.source_gains(sources, ratio),
+        gains[gains["setting"] != "versus=no source"],
     ]
     model = replace(draws[0], train=(protein.X, protein.y)).fit()
     parts.append(_centre_distances(model, [protein.y, gene.y]))
     return Outcome(
         pd.concat(parts, ignore_index=True), pd.concat([by_alpha, alone, controls]), model
     )
-
-
-def _cancer_leads(results: pd.DataFrame, table: str, by: float) -> pd.Series:
-    return pd.concat(
-        [lead(table, [rule], [baseline], by)(results) for rule, baseline in PAIRS.items()]
-    )
-
-
-def _best_alphas(results: pd.DataFrame) -> list[int]:
-    tables = (grid(results, "method", "setting", table=f"7.{number}") for number in range(3, 7))
-    return [table.idxmax(axis=1).nunique() - 1 for table in tables]
-
-
-def _layout(results: pd.DataFrame) -> list[float]:
-    apart = grid(results, "setting", "method", table="figure 7.1").to_numpy()
-    meeting = [np.delete(row, k).min() - row[k] for k, row in enumerate(apart)]
-    return [*meeting, apart[2, :2].min() - apart[0, 1]]
-
-
-CLAIMS = [
-    Claim(
-        "Each rule gains 2 points or more on its baseline",
-        "against-the-baselines",
-        "Accuracy, for each domain and rule",
-        partial(_cancer_leads, table="7.7", by=2),
-        inclusive=True,
-    ),
-    Claim(
-        "Each rule leads in balanced accuracy too",
-        "against-the-baselines",
-        "For each domain and rule",
-        partial(_cancer_leads, table="7.8", by=0),
-    ),
-    Claim(
-        "The gains are significant",
-        "against-the-baselines",
-        "The thesis's t-test, for each domain and rule",
-        values("7.7, leads", variant="low"),
-        "Stated for all",
-    ),
-    Claim(
-        "The best α depends on the rule",
-        "the-experiment",
-        "For each domain and measure",
-        _best_alphas,
-    ),
-    Claim(
-        "The domains meet in the code space",
-        "the-code-space",
-        "A subtype's two centres are nearest each other; and the luminal ones lie together",
-        _layout,
-        "Figure 7.1",
-    ),
-    Claim(
-        "Two domains beat one",
-        "does-the-source-help",
-        "Significantly over no source, for each domain and rule",
-        source_gain(["protein", "gene"]),
-        "No such control",
-    ),
-]

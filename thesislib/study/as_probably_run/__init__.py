@@ -1,0 +1,1 @@
+"""Appendix B: unstated choices that would explain where we miss the published numbers."""

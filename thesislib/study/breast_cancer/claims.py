@@ -1,0 +1,168 @@
+"""The claims of chapter 7."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from thesislib.display.adaptation import SHORT
+from thesislib.display.tidy import grid, value
+from thesislib.study.agreement import PROBABLY
+from thesislib.study.breast_cancer.tables import IMBALANCE, OWN_ALPHA, PAIRS
+from thesislib.study.claims import Check, Claim, Measure
+from thesislib.study.measures import by_set, counted, each, in_words, stored
+from thesislib.study.rules import Between, Effect, Gain, Matches
+from thesislib.study.transfer_checks import POINTS, source_check, source_gain
+
+_DOMAINS = ("protein", "gene")
+# The least gain that the thesis claims.
+_LEAST_GAIN = 2
+
+
+def _published_lead(target: str, measure: str, printed: pd.DataFrame) -> float:
+    if measure == IMBALANCE:
+        plain, balanced = (_published_lead(target, one, printed) for one in ("value", "balanced"))
+        return plain - balanced
+    scores = by_set(printed, "7.7" if measure == "value" else "7.8").loc[target]
+    return float(scores[list(PAIRS)].mean() - scores[list(PAIRS.values())].mean())
+
+
+def _mean_lead(target: str, measure: str = "value", reading: str = "main") -> Measure:
+    printed = partial(_published_lead, target, measure)
+    labels = {"table": "mean lead", "dataset": target, "setting": reading, "method": measure}
+    return stored(f"{target}s", printed, **labels)
+
+
+def _both(measure: str, *, is_published: bool = True) -> Measure:
+    if is_published:
+        return each(*(_mean_lead(target, measure) for target in _DOMAINS))
+    labels = {"table": "mean lead", "setting": "main", "method": measure}
+    return each(*(stored(f"{target}s", dataset=target, **labels) for target in _DOMAINS))
+
+
+def _pair_lead(target: str, rule: str) -> Measure:
+    def printed(source: pd.DataFrame) -> float:
+        scores = by_set(source, "7.7").loc[target]
+        return float(scores[rule] - scores[PAIRS[rule]])
+
+    label = f"{target}s, {SHORT[rule]}"
+    return stored(label, printed, table="7.7, leads", dataset=target, method=rule)
+
+
+def _source_gains(target: str, versus: str = "no source") -> Measure:
+    return each(*(source_gain(target, rule, versus) for rule in PAIRS))
+
+
+def _best_alphas(results: pd.DataFrame) -> pd.Series:
+    tables = (grid(results, "method", "setting", table=f"7.{number}") for number in range(3, 7))
+    return pd.Series([table.idxmax(axis=1).nunique() for table in tables])
+
+
+def _layout(results: pd.DataFrame) -> pd.Series:
+    """Distances to the nearest other centre, over those to the centre that should be nearest."""
+    apart = grid(results, "setting", "method", table="figure 7.1").to_numpy()
+    meeting = [np.delete(row, k).min() / row[k] for k, row in enumerate(apart)]
+    return pd.Series([*meeting, apart[2, :2].min() / apart[0, 1]])
+
+
+def _protein_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
+    described, probable = (
+        in_words(_mean_lead("protein", reading=reading), results, printed)
+        for reading in ("main", PROBABLY)
+    )
+    labels = {"table": "source control", "dataset": "protein", "setting": PROBABLY}
+    worth = value(results, **labels, variant="source") - value(
+        results, **labels, variant="no source"
+    )
+    return (
+        f"The mean lead is {described} as the thesis describes the method. With an intercept and "
+        f"an early stop, which we chose to fit its tables, it is {probable}. The source then "
+        f"adds {POINTS.format(worth)} points."
+    )
+
+
+def _gene_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
+    return (
+        f"The mean lead is {in_words(_mean_lead('gene'), results, printed)}. We have 1,492 of the "
+        "thesis's 17,815 genes, and choose among them on training rows only."
+    )
+
+
+_LEAD = "Lead of the four rules (points)"
+
+CLAIMS = [
+    Claim(
+        "On the proteins of breast tumours, Bunching.HDA beats classifiers that see the target alone",
+        "against-the-baselines",
+        Check(
+            _LEAD, _mean_lead("protein"), Gain(2), POINTS, _mean_lead("protein", reading=PROBABLY)
+        ),
+        "the gene data cause the gain",
+        source_check(_LEAST_GAIN, _source_gains("protein"))._replace(
+            probably=_source_gains("protein", f"no source, {PROBABLY}")
+        ),
+        qualifier=_protein_qualifier,
+    ),
+    Claim(
+        "It does so on their genes too",
+        "against-the-baselines",
+        Check(_LEAD, _mean_lead("gene"), Gain(2), POINTS),
+        "the protein data cause the gain",
+        source_check(_LEAST_GAIN, _source_gains("gene")),
+        qualifier=_gene_qualifier,
+    ),
+    Claim(
+        "Each of the eight gains is significant",
+        "against-the-baselines",
+        Check(
+            "Lead by the thesis's t-test",
+            each(*(_pair_lead(target, rule) for target in _DOMAINS for rule in PAIRS)),
+            Gain(2),
+            POINTS,
+        ),
+    ),
+    Claim(
+        "The rules lead in balanced accuracy too",
+        "against-the-baselines",
+        Check(
+            "Lead in balanced accuracy", _both("balanced"), Gain(2), POINTS._replace(tolerance=1)
+        ),
+    ),
+    Claim(
+        "Imbalance costs the rules about as much as the baselines",
+        "against-the-baselines",
+        Check(
+            "Further drop to balanced accuracy",
+            _both(IMBALANCE),
+            Matches(3),
+            POINTS._replace(tolerance=1),
+        ),
+        "the rules add no problem with rare classes",
+        Check(
+            "Further drop, against a limit",
+            _both(IMBALANCE, is_published=False),
+            Between(high=3),
+            POINTS._replace(tolerance=1),
+        ),
+    ),
+    Claim(
+        "The best α differs between the rules",
+        "the-four-rules",
+        Check("Distinct best values in a table", counted(_best_alphas), Between(low=2), POINTS),
+        "each rule needs its own α",
+        Check(
+            "Gain of an own α, chosen on other folds",
+            _both(OWN_ALPHA, is_published=False),
+            Effect(1),
+            POINTS,
+        ),
+    ),
+    Claim(
+        "The domains meet in the code space, and the luminal subtypes lie together",
+        "the-code-space",
+        Check(
+            "Next nearest centre over the expected one", counted(_layout), Between(low=1), POINTS
+        ),
+        limit="These are training rows, as in the thesis.",
+    ),
+]

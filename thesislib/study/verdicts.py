@@ -1,0 +1,114 @@
+"""Showing verdicts. The chapters, the scorecard, the landing page and the README all use these."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from thesislib.display.export import unmarked
+from thesislib.display.tables import show_table
+from thesislib.display.text import Headline
+from thesislib.study.claims import Verdicts
+from thesislib.study.rules import Outcome
+
+STORED = "From the stored full run, since this run is no test of the claims."
+_COLUMNS = {True: "The number", False: "The explanation"}
+_STYLES = {Outcome.YES: "holds", Outcome.IN_PART: "partly", Outcome.NO: "fails"}
+_SHADING = {word: _STYLES.get(outcome, "unclear") for outcome in Outcome for word in outcome.value}
+
+
+def note(is_stored: bool) -> str:
+    """The line above a list of headlines."""
+    return f"Each range in brackets is a 95% interval. {STORED * is_stored}".strip()
+
+
+def _shading(table: pd.DataFrame) -> dict[str, str]:
+    texts = {cell for cell in table.to_numpy().ravel() if isinstance(cell, str)}
+    return {text: _SHADING.get(text.partition(";")[0], "unclear") for text in texts}
+
+
+def _note(verdicts: Verdicts) -> str:
+    claim = verdicts.claim
+    explanation = f"Explanation: {claim.explanation}." if claim.explanation else ""
+    return f"{explanation} {claim.limit}".strip()
+
+
+def verdict_table(
+    name: str, card: Mapping[str, Sequence[Verdicts]], is_stored: bool, *, is_own_page: bool = False
+) -> None:
+    """A row per claim of the chapters in ``card``. Each links to its evidence."""
+    rows = [(chapter, verdicts) for chapter, scored in card.items() for verdicts in scored]
+    table = pd.DataFrame(
+        {title: [one.text(is_number) for _, one in rows] for is_number, title in _COLUMNS.items()},
+        pd.Index([one.claim.statement for _, one in rows], name="claim"),
+    )
+    with unmarked():
+        show_table(
+            f"{name}. Whether each reported number replicates, and whether the explanation or "
+            f"conclusion that goes with it holds. {STORED * is_stored}".strip(),
+            table,
+            links=[
+                f"#{one.claim.section}" if is_own_page else f"{chapter}.html#what-holds"
+                for chapter, one in rows
+            ],
+            notes=[_note(one) for _, one in rows],
+            shading=_shading(table),
+        )
+
+
+def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
+    """A row per case, with its interval and its rule."""
+    labels, lines, notes, units = [], [], [], {}
+    for verdicts in scored:
+        for finding in verdicts.findings:
+            check = finding.check
+            for case, outcome in zip(finding.cases, finding.outcomes, strict=True):
+                parts = [check.quantity, case.label, "as probably run" * finding.is_probable]
+                labels.append(", ".join(filter(None, parts)))
+                lines.append((*case[1:5], finding.words(outcome)))
+                units[labels[-1]] = check.unit
+                doubt = " Our rival is stronger than the source's." * case.doubtful
+                notes.append(f"Rule: {check.rule}.{doubt}")
+    columns = ["Ours", "From", "To", "published", "Verdict"]
+    table = pd.DataFrame(lines, pd.Index(labels, name="quantity"), columns)
+    with unmarked():
+        show_table(
+            "The evidence. Our estimate and its 95% interval, with the published value in brackets. "
+            f"For counts, the interval is their range. {STORED * is_stored}".strip(),
+            table.drop(columns="published"),
+            {label: unit._replace(notable=float("inf")) for label, unit in units.items()},
+            published=table[["published"]].set_axis(["Ours"], axis=1),
+            notes=notes,
+            shading=_shading(table),
+        )
+
+
+def _sentence(verdicts: Verdicts) -> str:
+    number, reason = (verdicts.text(is_number).lower() for is_number in (True, False))
+    said = [f"The number {number}."] if verdicts.of(True) else []
+    if verdicts.of(False):
+        said.append(f"The explanation, that {verdicts.claim.explanation}, {reason}.")
+    return re.sub(r"inconclusive|not tested", r"is \g<0>", " ".join(said)).replace(
+        "run, ", "run, it "
+    )
+
+
+def headlines(card: Mapping[str, Sequence[Verdicts]]) -> list[Headline]:
+    return [
+        Headline(chapter, f"“{one.claim.statement}.”", _sentence(one), one.qualifier)
+        for chapter, scored in card.items()
+        for one in scored
+        if one.qualifier
+    ]
+
+
+def tally(card: Mapping[str, Sequence[Verdicts]], is_number: bool) -> str:
+    """As in "12 replicate, 2 replicate in part, 3 do not, and 4 are inconclusive"."""
+    findings = [one.of(is_number) for scored in card.values() for one in scored]
+    outcomes = [found[0].outcome for found in findings if found]
+    yes, partly, no, unclear = (outcomes.count(outcome) for outcome in list(Outcome)[:4])
+    nouns, verb = ("reported numbers", "replicate") if is_number else ("explanations", "hold")
+    return (
+        f"Of {yes + partly + no + unclear} {nouns} that we could test, {yes} {verb}, {partly} in "
+        f"part and {no} not; for {unclear} the evidence is inconclusive."
+    )
