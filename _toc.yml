@@ -4,6 +4,9 @@ parts:
   - caption: Chapters
     chapters:
       - glob: chapters/[0-9]*
+  - caption: Appendices
+    chapters:
+      - glob: chapters/[A-Z]*
       - file: chapters/references
   - caption: Manual
     chapters:
