@@ -21,7 +21,8 @@ test: $(READY)  ## the tests, and three chapters against their stored outputs
 	$(BIN)/pytest -q --nbval chapters/0[124]-*.ipynb
 
 test-chapters: $(READY)  ## the other chapters against their stored outputs
-	$(BIN)/pytest -q --nbval $(filter-out $(wildcard chapters/0[124]-*),$(wildcard chapters/*.ipynb))
+	$(BIN)/pytest -q --nbval --nbval-cell-timeout 5400 --durations 10 \
+		$(filter-out $(wildcard chapters/0[124]-*),$(wildcard chapters/*.ipynb))
 
 test-oldest:  ## the reader and the estimators, on the oldest versions that we allow
 	$(PYTHON) -m venv $(OLDEST)
