@@ -10,9 +10,10 @@ import pytest
 from thesislib.evaluation.chapters import GRAPH_METHODS
 from thesislib.study import scorecard
 from thesislib.study.agreement import PROBABLY
-from thesislib.study.breast_cancer.tables import IMBALANCE, OWN_ALPHA, PAIRS
+from thesislib.study.breast_cancer.tables import ALL_RULES, IMBALANCE, OWN_ALPHA, PAIRS
 from thesislib.study.claims import assess
 from thesislib.study.conformal.complexity import ORDERS
+from thesislib.study.conformal.controls import SMOOTHED
 from thesislib.study.instance_decompositions import KEPT, WRONG_BITS
 from thesislib.study.results import as_results
 from thesislib.study.rules import Outcome
@@ -77,7 +78,8 @@ def chapter_5(excess=0, saving=3, gap=0, cost=1, singles=0.2, plateau=0.3, corre
     for name in ("dermatology", "zoo"):
         yield cell("5.5", 0.5, dataset=name, method="MCCD", setting="epsilon=0.5")
         yield cell("5.5", 0.5 + plateau, dataset=name, method="PCCD", setting="epsilon=0.5")
-        yield interval("lead of PCCD", plateau, 0.02, dataset=name)
+        for scores in ("exact", SMOOTHED):
+            yield interval("lead of PCCD", plateau, 0.02, dataset=name, setting=scores)
         yield interval("figure 5.7", correlation, 0.05, dataset=name)
     for method, count in {"pooled": 10, "unpooled": 10 * saving, "largest gap in p": gap}.items():
         yield per_set("fits per query", method, count)
@@ -130,10 +132,11 @@ def chapter_7(lead=8, probable=8, source=4, balanced=8, imbalance=0, distinct=1,
                 yield cell(table, 60, dataset=name, method=baseline)
                 yield cell(table, 68, dataset=name, method=rule)
             yield interval("7.7, leads", lead, dataset=name, method=rule)
-            for versus in ("no source", f"no source, {PROBABLY}"):
-                yield interval(
-                    "source gain", source, dataset=name, method=rule, setting=f"versus={versus}"
-                )
+            yield interval(
+                "source gain", source, dataset=name, method=rule, setting="versus=no source"
+            )
+        for reading in ("main", PROBABLY):
+            yield interval("source gain", source, dataset=name, method=ALL_RULES, setting=reading)
         means = {"value": lead, "balanced": balanced, IMBALANCE: imbalance, OWN_ALPHA: own}
         for method, value in means.items():
             yield interval("mean lead", value, dataset=name, setting="main", method=method)
@@ -162,6 +165,7 @@ def chapter_9(lead=4, parts=3, length=20, rises=0, rises_without=2):
         yield per_set("3", name, columns)
     yield per_set("3", "WOLC-ECOC", length + NOISE)
     yield per_set("ablation", "WOLC-ECOC", 80)
+    yield interval("gain from growth", parts, dataset="vehicle")
     for variant in ("no optimised weights", "no growth", "no clustering"):
         yield per_set("ablation", "WOLC-ECOC", 80 - parts + NOISE, variant=variant)
     yield per_set("rounds that raise the risk", "WOLC-ECOC", rises)
@@ -178,8 +182,8 @@ REFUTATIONS = {
     ],
     ("04-weighted-decoding", chapter_4): [
         ({"gain": 0}, {"ratio": 0.5}),
-        ({"over_simple": 0}, {"over_simple": 0}),
-        ({"graph": 0}, {"graph": 0}),
+        ({"over_simple": -1}, {"over_simple": 0}),
+        ({"graph": -1}, {"graph": 0}),
         ({"gain": -1, "over_simple": -2}, None),
         ({"gain": -1, "over_simple": -2}, None),
         (None, {"equidistant": 0}),
@@ -189,7 +193,8 @@ REFUTATIONS = {
         ({"saving": 1}, {"gap": 0.01}),
         ({"cost": 3}, None),
         ({"singles": 0}, {"singles": 0}),
-        ({"plateau": 0}, {"correlation": 0.2}),
+        ({"plateau": 0}, {"plateau": 0}),
+        ({"correlation": 0.2}, None),
     ],
     ("06-bunching-hda", chapter_6): [
         ({"rounds": 50}, {"steps": 50}),
@@ -208,6 +213,7 @@ REFUTATIONS = {
     ("07-breast-cancer", chapter_7): [
         ({"lead": 0, "probable": 0}, {"source": 0}),
         ({"lead": 0}, {"source": 0}),
+        (None, {"source": 0}),
         ({"lead": 0}, None),
         ({"balanced": 0}, None),
         ({"imbalance": 5}, {"imbalance": 5}),
@@ -219,7 +225,7 @@ REFUTATIONS = {
         ({"lead": 0}, {"parts": 0}),
         ({"parts": 0}, {"parts": 0}),
         ({"length": 45}, None),
-        ({"length": 11}, None),
+        ({"length": 11}, {"parts": 0}),
         ({"rises": 1}, {"rises_without": 0}),
     ],
 }
@@ -256,7 +262,7 @@ def test_a_check_both_ways(claim, make, is_number, change):
 def test_a_loss_to_a_stronger_rival_of_our_own_refutes_nothing():
     claim = CLAIMS["06-bunching-hda"][3]
     assert verdicts(claim, chapter_6, rivals=0, level=71).text(True) == "Does not replicate"
-    assert verdicts(claim, chapter_6, rivals=0, level=73).text(True) == "Inconclusive"
+    assert verdicts(claim, chapter_6, rivals=0, level=75).text(True) == "Inconclusive"
 
 
 def test_a_reading_adds_to_the_main_verdict_and_does_not_replace_it():

@@ -40,7 +40,14 @@ YES, IN_PART, NO, UNCLEAR, UNTESTED = Outcome
 def test_a_rule_beside_a_published_five(rule, low, high, outcome):
     case = Case("", (low + high) / 2, low, high, published=5)
     assert judge(rule, case) is outcome
-    assert judge(rule, case._replace(doubtful=True)) is (UNCLEAR if outcome is NO else outcome)
+
+
+@pytest.mark.parametrize(
+    ("lead", "rival_gap", "outcome"),
+    [(-1, 6, UNCLEAR), (-9, 3, NO), (5, -6, UNCLEAR), (20, -6, YES)],
+)
+def test_a_verdict_must_stand_against_both_versions_of_a_rival(lead, rival_gap, outcome):
+    assert judge(Gain(1), Case("", lead, lead - 1, lead + 1, 5, rival_gap)) is outcome
 
 
 @given(
@@ -110,13 +117,13 @@ def test_the_matched_interval_covers_a_small_true_gain():
 def test_folds_that_all_show_no_gain_still_leave_an_interval():
     hits, place = np.arange(100) < 70, {"dataset": "d", "setting": "main", "method": "m"}
     runs = pd.DataFrame(
-        {**place, "variant": variant, "value": 70.0, "hits": np.roll(hits, shift)}
+        {**place, "run": run, "variant": variant, "value": 70.0, "hits": np.roll(hits, shift)}
         for variant, shift in {"source": 0, "no source": 5}.items()
-        for _ in range(5)
+        for run in range(5)
     )
     # 25 rows are gained and 25 lost, of 500. With Agresti and Min's halves that is 51 of 502.
     reach = 100 * 1.96 * 51**0.5 / 502
-    assert source_gains(runs, 1 / 4)["value"].tolist() == pytest.approx(
+    assert source_gains(runs, 1 / 4)["value"].tolist()[:3] == pytest.approx(
         [0, -reach, reach], abs=1e-3
     )
 

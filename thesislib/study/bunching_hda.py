@@ -20,7 +20,7 @@ from thesislib.evaluation.tasks import run_table, run_tasks
 from thesislib.study import transfer
 from thesislib.study import transfer_checks as checks
 from thesislib.study.claims import Check, Claim
-from thesislib.study.measures import each, in_words, mean_case
+from thesislib.study.measures import at_most, each, in_words, mean_case
 from thesislib.study.results import as_results, interval_records, summarise
 from thesislib.study.rules import Between, Case, Effect, Gain
 from thesislib.study.transfer import RULES, Draw
@@ -236,7 +236,7 @@ def _slowest(variant: str) -> Any:
         falls = select(results, table="figure 6.4", variant=variant)
         return [mean_case("at the slowest code and α", falls.groupby("dataset")["value"].min())]
 
-    return measure
+    return at_most(measure, 100)
 
 
 def _lower_loss(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:

@@ -211,7 +211,7 @@ CLAIMS = [
         "more binary errors mean a larger lead",
         Check(
             "Correlation of the lead with the uncorrectable rows",
-            ours_over_sets(_tracks_errors),
+            measures.at_most(ours_over_sets(_tracks_errors), 1),
             Effect(0.3),
             RATE,
         ),
@@ -226,6 +226,6 @@ CLAIMS = [
             each(*map(_kept_beyond_exhaustive, ("one-vs-all", "minimal", "random"))),
             Effect(5),
         ),
-        limit="The argument is sound for errors that fall on all columns alike. Real ones do not.",
+        limit="For one-vs-all, that would be so if errors fell on all columns alike.",
     ),
 ]

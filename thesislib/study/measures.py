@@ -92,13 +92,19 @@ def each(*measures: Measure) -> Measure:
 
 
 def against_rebuilt(measure: Measure, rival: Callable[[pd.DataFrame], float]) -> Measure:
-    """Mark the cases as doubtful if our version of the ``rival`` is 2 points above the source's."""
+    """Note on each case if our version of the ``rival`` is 2 points or more from the source's."""
 
     def marked(results: pd.DataFrame, source: pd.DataFrame) -> list[Case]:
-        doubtful = bool(rival(results) - rival(source) >= PERCENT.notable)
-        return [case._replace(doubtful=doubtful) for case in measure(results, source)]
+        gap = rival(results) - rival(source)
+        gap = gap if abs(gap) >= PERCENT.notable else 0
+        return [case._replace(rival_gap=gap) for case in measure(results, source)]
 
     return marked
+
+
+def at_most(measure: Measure, most: float) -> Measure:
+    """Cut the intervals off at the greatest value that the quantity can have."""
+    return lambda *tables: [case._replace(high=min(case.high, most)) for case in measure(*tables)]
 
 
 def in_words(

@@ -20,7 +20,7 @@ class Outcome(Enum):
 class Case(NamedTuple):
     """Our estimate of one quantity with its interval, and the source's value if it gives one.
 
-    A ``doubtful`` case rests on a rival of our own making that is stronger than the source's.
+    If it is a lead over a rival that we rebuilt, ``rival_gap`` is how far ours is above the source's.
     """
 
     label: str
@@ -28,7 +28,7 @@ class Case(NamedTuple):
     low: float
     high: float
     published: float = math.nan
-    doubtful: bool = False
+    rival_gap: float = 0
 
 
 def _effect(case: Case, least: float) -> Outcome:
@@ -106,8 +106,12 @@ Rule = Gain | Effect | Matches | Between
 def judge(rule: Rule, case: Case) -> Outcome:
     if math.isnan(case.low) or math.isnan(case.high):
         return Outcome.UNTESTED
-    outcome = rule(case._replace(low=round(case.low, 9), high=round(case.high, 9)))
-    return Outcome.UNCLEAR if case.doubtful and outcome is Outcome.NO else outcome
+    # A verdict must not depend on whose version of the rival we take.
+    ours, theirs = (
+        rule(case._replace(low=round(case.low + gap, 9), high=round(case.high + gap, 9)))
+        for gap in (0, case.rival_gap)
+    )
+    return ours if ours is theirs else Outcome.UNCLEAR
 
 
 def combine(outcomes: Sequence[Outcome]) -> Outcome:

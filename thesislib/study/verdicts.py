@@ -29,7 +29,7 @@ def _shading(table: pd.DataFrame) -> dict[str, str]:
 
 def _note(verdicts: Verdicts) -> str:
     claim = verdicts.claim
-    explanation = f"Explanation: {claim.explanation}." if claim.explanation else ""
+    explanation = f"The source concludes that {claim.explanation}." if claim.explanation else ""
     return f"{explanation} {claim.limit}".strip()
 
 
@@ -67,7 +67,8 @@ def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
                 labels.append(", ".join(filter(None, parts)))
                 lines.append((*case[1:5], finding.words(outcome)))
                 units[labels[-1]] = check.unit
-                doubt = " Our rival is stronger than the source's." * case.doubtful
+                side = "stronger" if case.rival_gap > 0 else "weaker"
+                doubt = f" Our rival is {side} than the source's." if case.rival_gap else ""
                 notes.append(f"Rule: {check.rule}.{doubt}")
     columns = ["Ours", "From", "To", "published", "Verdict"]
     table = pd.DataFrame(lines, pd.Index(labels, name="quantity"), columns)
@@ -95,7 +96,7 @@ def _sentence(verdicts: Verdicts) -> str:
 
 def headlines(card: Mapping[str, Sequence[Verdicts]]) -> list[Headline]:
     return [
-        Headline(chapter, f"“{one.claim.statement}.”", _sentence(one), one.qualifier)
+        Headline(chapter, f"Claim: {one.claim.statement}.", _sentence(one), one.qualifier)
         for chapter, scored in card.items()
         for one in scored
         if one.qualifier

@@ -22,6 +22,7 @@ from thesislib.study.measures import (
     lead,
     ours_over_sets,
     over_sets,
+    stored,
 )
 from thesislib.study.results import (
     Record,
@@ -118,6 +119,15 @@ def _leads(best: pd.DataFrame) -> Iterator[Record]:
                 yield {**place, "variant": "p-value over runs", "value": pvalue}
 
 
+def _growth_gains(pairs: pd.DataFrame) -> Iterator[Record]:
+    for dataset, part in select(pairs, method=WOLC).groupby("dataset", sort=False):
+        folds, place = (
+            part.pivot_table("value", "fold", "variant"),
+            {"dataset": dataset, "method": WOLC},
+        )
+        yield from interval_records(place, folds["main"], folds["no growth"], 1 / (len(folds) - 1))
+
+
 def _over_sets(best: pd.DataFrame) -> Iterator[Record]:
     for variant in ("main", SHUFFLED):
         means = select(best, variant=variant).pivot_table("value", "dataset", "method", sort=False)
@@ -149,6 +159,7 @@ def tables(folds: pd.DataFrame) -> pd.DataFrame:
         summarise("rounds that raise the risk", select(folds, kind="rises")),
         _growth_curves(select(folds, kind="growth")),
         as_results("lead of WOLC", list(_leads(best))),
+        as_results("gain from growth", list(_growth_gains(pairs))),
         as_results("Wilcoxon p-value", list(_over_sets(best))),
     ]
     return pd.concat(parts, ignore_index=True).assign(source="wolc")
@@ -190,8 +201,8 @@ def _qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
     return (
         f"Its lead is {in_words(_over('1vs1'), results, printed)}; Wilcoxon's p = {pvalue:.2f}. It "
         f"scores {accuracy[WOLC]:.1f}% with our fixed margin and {as_published:.1f}% with the "
-        f"paper's Eq. 3, against {accuracy['1vs1']:.1f}%. It needs {length[WOLC]:.1f} binary "
-        f"problems on average, where one-vs-one needs {length['1vs1']:.1f}."
+        f"paper's Eq. 3 at a C of our choice, against {accuracy['1vs1']:.1f}%. It needs "
+        f"{length[WOLC]:.1f} binary problems on average, where one-vs-one needs {length['1vs1']:.1f}."
     )
 
 
@@ -215,9 +226,14 @@ CLAIMS = [
         limit="DECOC and ECOC-ONE were rebuilt without their papers.",
     ),
     Claim(
-        "Its accuracy generally improves as the code grows",
+        "On Vehicle, its accuracy generally improves as the code grows",
         "which-part-does-the-work",
-        Check("Worth of growth", _worth("no growth"), Effect(1), _GROWN),
+        Check(
+            "Worth of growth",
+            stored("Vehicle", table="gain from growth", dataset="vehicle"),
+            Effect(1),
+            _GROWN,
+        ),
         "clustered layers get it past stubborn pairs",
         Check("Worth of the layers", _worth("no clustering"), Effect(1), _GROWN),
     ),
@@ -240,6 +256,8 @@ CLAIMS = [
             Matches(3),
             _GROWN,
         ),
+        "the added columns are worth it",
+        Check("Worth of growth", _worth("no growth", "all sets"), Effect(1), _GROWN),
     ),
     Claim(
         "Its training risk never rises",

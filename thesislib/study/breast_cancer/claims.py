@@ -5,18 +5,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from thesislib.display.adaptation import SHORT
-from thesislib.display.tidy import grid, value
+from thesislib.display.adaptation import NEAREST, SHORT
+from thesislib.display.tidy import grid
 from thesislib.study.agreement import PROBABLY
-from thesislib.study.breast_cancer.tables import IMBALANCE, OWN_ALPHA, PAIRS
+from thesislib.study.breast_cancer.tables import ALL_RULES, IMBALANCE, OWN_ALPHA, PAIRS
 from thesislib.study.claims import Check, Claim, Measure
 from thesislib.study.measures import by_set, counted, each, in_words, stored
 from thesislib.study.rules import Between, Effect, Gain, Matches
 from thesislib.study.transfer_checks import POINTS, source_check, source_gain
 
 _DOMAINS = ("protein", "gene")
-# The least gain that the thesis claims.
-_LEAST_GAIN = 2
 
 
 def _published_lead(target: str, measure: str, printed: pd.DataFrame) -> float:
@@ -49,8 +47,9 @@ def _pair_lead(target: str, rule: str) -> Measure:
     return stored(label, printed, table="7.7, leads", dataset=target, method=rule)
 
 
-def _source_gains(target: str, versus: str = "no source") -> Measure:
-    return each(*(source_gain(target, rule, versus) for rule in PAIRS))
+def _source_gain(target: str, reading: str = "main") -> Measure:
+    labels = {"table": "source gain", "dataset": target, "method": ALL_RULES, "setting": reading}
+    return stored(f"{target}s, four rules", **labels)
 
 
 def _best_alphas(results: pd.DataFrame) -> pd.Series:
@@ -70,14 +69,11 @@ def _protein_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
         in_words(_mean_lead("protein", reading=reading), results, printed)
         for reading in ("main", PROBABLY)
     )
-    labels = {"table": "source control", "dataset": "protein", "setting": PROBABLY}
-    worth = value(results, **labels, variant="source") - value(
-        results, **labels, variant="no source"
-    )
+    worth = in_words(_source_gain("protein"), results, printed)
     return (
-        f"The mean lead is {described} as the thesis describes the method. With an intercept and "
-        f"an early stop, which we chose to fit its tables, it is {probable}. The source then "
-        f"adds {POINTS.format(worth)} points."
+        f"As the thesis describes the method, the mean lead is {described}, and the source adds "
+        f"{worth}. With an intercept and one round for the stated 50, which we chose to fit its "
+        f"tables, the lead is {probable}. After one round the source can hardly have acted."
     )
 
 
@@ -98,18 +94,31 @@ CLAIMS = [
             _LEAD, _mean_lead("protein"), Gain(2), POINTS, _mean_lead("protein", reading=PROBABLY)
         ),
         "the gene data cause the gain",
-        source_check(_LEAST_GAIN, _source_gains("protein"))._replace(
-            probably=_source_gains("protein", f"no source, {PROBABLY}")
+        source_check(4, _source_gain("protein"))._replace(
+            probably=_source_gain("protein", PROBABLY)
         ),
+        limit="The bound is half the published lead.",
         qualifier=_protein_qualifier,
     ),
     Claim(
-        "It does so on their genes too",
+        "On the genes of those tumours, it beats them too",
         "against-the-baselines",
         Check(_LEAD, _mean_lead("gene"), Gain(2), POINTS),
         "the protein data cause the gain",
-        source_check(_LEAST_GAIN, _source_gains("gene")),
+        source_check(1.2, _source_gain("gene")),
+        limit="The bound is half the published lead.",
         qualifier=_gene_qualifier,
+    ),
+    Claim(
+        "Two kinds of tumour data are better than one",
+        "does-the-source-help",
+        None,
+        "the source adds 2 points or more",
+        source_check(2, *(source_gain(target, rule) for target in _DOMAINS for rule in PAIRS)),
+        qualifier=lambda *tables: (
+            "A few hundred tumours cannot rule out a small gain: under the nearest-neighbour rule "
+            f"it is {in_words(source_gain('protein', NEAREST), *tables)} on proteins."
+        ),
     ),
     Claim(
         "Each of the eight gains is significant",

@@ -17,6 +17,7 @@ PAIRS = {
     "Bunching.HDA.RF": "RF.T",
     "Bunching.HDA.NB": "NB.T",
 }
+ALL_RULES = "mean of the rules"
 IMBALANCE, OWN_ALPHA = "cost of imbalance", "own alpha"
 _TABLES = {"value": ("7.3", "7.4", "7.7"), "balanced": ("7.5", "7.6", "7.8")}
 
@@ -107,4 +108,8 @@ def source_gains(runs: pd.DataFrame, test_to_train: float) -> pd.DataFrame:
         least, most = matched_interval(*(np.concatenate(list(side["hits"])) for side in sides))
         low["value"], high["value"] = min(low["value"], least), max(high["value"], most)
         records += [mean, low, high]
+    for (name, reading), part in runs.groupby(["dataset", "setting"], sort=False):
+        folds = part.pivot_table("value", "run", "variant")
+        place = {"dataset": name, "method": ALL_RULES, "setting": reading}
+        records += interval_records(place, folds["source"], folds["no source"], test_to_train)
     return as_results("source gain", records)

@@ -6,7 +6,7 @@ from thesislib.display.tidy import grid, select, value
 from thesislib.display.units import RATE, Unit
 from thesislib.study.claims import Check, Claim, Measure
 from thesislib.study.conformal.complexity import COUNTED, ORDERS, STATED, TABLE
-from thesislib.study.conformal.controls import ROUNDED, SCALED
+from thesislib.study.conformal.controls import ROUNDED, SCALED, SMOOTHED
 from thesislib.study.conformal.rates import INNER_LEVELS, PLATEAU_LEAD
 from thesislib.study.measures import (
     by_set,
@@ -70,12 +70,12 @@ def _published_singles(printed: pd.DataFrame) -> pd.Series:
 
 def _plateau_lead(name: str) -> Measure:
     leads = lead("5.5", ["PCCD"], ["MCCD"], setting=INNER_LEVELS)
-    return stored(
-        name.capitalize(),
-        lambda printed: leads(printed)[name],
-        table=PLATEAU_LEAD,
-        dataset=name,
-    )
+    labels = {"table": PLATEAU_LEAD, "dataset": name, "setting": "exact"}
+    return stored(name.capitalize(), lambda printed: leads(printed)[name], **labels)
+
+
+def _on_both(**labels: str) -> Measure:
+    return each(*(stored(name.capitalize(), dataset=name, **labels) for name in _PLATEAU))
 
 
 def _plateau_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
@@ -129,7 +129,7 @@ CLAIMS = [
         Check("Counted over stated", each(*map(_over_stated, ORDERS)), Between(0.5, 2), RATE),
     ),
     Claim(
-        "They give more single labels than nearest neighbours do",
+        "In Table 5.5, they give more single labels than nearest neighbours on some sets",
         "validity-and-efficiency",
         Check(
             "Lead over scaled CNN at ε = 0.1, paired with the published one",
@@ -150,16 +150,21 @@ CLAIMS = [
             Gain(0.05),
             RATE,
         ),
-        "negatively correlated errors cause this",
+        "correlated errors cause this",
         Check(
-            "Mean correlation of the errors",
-            each(
-                *(stored(name.capitalize(), table="figure 5.7", dataset=name) for name in _PLATEAU)
-            ),
-            Between(high=0),
+            "That lead with rounded scores, once ties are drawn by lot",
+            _on_both(table=PLATEAU_LEAD, setting=SMOOTHED),
+            Effect(0.05),
             RATE,
         ),
-        limit="The thesis does not define its measure of correlation.",
         qualifier=_plateau_qualifier,
+    ),
+    Claim(
+        "On those two sets, the columns' errors are negatively correlated",
+        "why-does-pccd-s-error-level-off",
+        Check(
+            "Mean correlation of the errors", _on_both(table="figure 5.7"), Between(high=0), RATE
+        ),
+        limit="The thesis does not define its measure of correlation.",
     ),
 ]

@@ -9,8 +9,8 @@ from scipy import stats
 from thesislib.display.tidy import select
 from thesislib.evaluation import Result
 from thesislib.evaluation.data import Rows
-from thesislib.study.conformal.controls import CHEAPER_MODES
-from thesislib.study.results import as_results, interval_records, with_variants
+from thesislib.study.conformal.controls import CHEAPER_MODES, SMOOTHED
+from thesislib.study.results import as_results, control, interval_records, with_variants
 
 TABLES = {"5.2": "error", "5.3": "empty", "5.4": "multiple", "5.5": "single"}
 INNER_LEVELS = [f"epsilon=0.{tenth}" for tenth in range(1, 10)]
@@ -35,8 +35,9 @@ def plateau_leads(result: Result) -> pd.DataFrame:
     records = []
     for name, part in singles.groupby("dataset", sort=False):
         folds = part.pivot_table("value", "fold", "method")
-        place = {"dataset": name, "method": "PCCD"}
-        records += interval_records(place, folds["PCCD"], folds["MCCD"], 1 / (len(folds) - 1))
+        for scores, method in {"exact": "PCCD", SMOOTHED: control("PCCD", SMOOTHED)}.items():
+            place = {"dataset": name, "setting": scores, "method": "PCCD"}
+            records += interval_records(place, folds[method], folds["MCCD"], 1 / (len(folds) - 1))
     return as_results(PLATEAU_LEAD, records)
 
 
