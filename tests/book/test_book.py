@@ -45,7 +45,7 @@ def test_the_chapter_and_the_scorecard_show_the_verdicts_of_the_stored_results(c
     assert "{glue} headlines" in NOTEBOOKS[chapter].cells[1].source
     for page in (shown(chapter), shown("08-conclusions")):
         for one in card[chapter]:
-            row = re.search(rf">{re.escape(one.claim.statement)}</a>.*?</th>(.*)</tr>", page)[1]
+            row = re.search(rf"[> ]{re.escape(one.claim.statement)}</a>.*?</th>(.*)</tr>", page)[1]
             assert re.findall(r">([^<]+)</td>", row) == [one.text(True), one.text(False)]
         for headline in verdicts.headlines(card):
             assert " ".join(headline[1:]) in re.sub(r"<[^>]*>", "", page)

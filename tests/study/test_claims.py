@@ -223,6 +223,7 @@ REFUTATIONS = {
     ("09-wolc-ecoc", chapter_9): [
         ({"lead": 0}, None),
         ({"lead": 0}, {"parts": 0}),
+        ({"lead": 0}, None),
         ({"parts": 0}, {"parts": 0}),
         ({"length": 45}, None),
         ({"length": 11}, {"parts": 0}),

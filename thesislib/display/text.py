@@ -70,6 +70,6 @@ def glue_headlines(name: str, items: Iterable[Headline], *, linked: bool, note: 
         claim = escape(item.claim)
         claim = f'<a href="{item.chapter}.html">{claim}</a>' if linked else claim
         verdicts = f"<strong>{escape(item.verdicts)}</strong>"
-        lines.append(f"<li>{claim} {verdicts} {_tolerant(item.qualifier)}</li>")
+        lines.append(f"<li>{claim} <br>{verdicts} {_tolerant(item.qualifier)}</li>")
     remark = f'<p class="stored">{escape(note)}</p>' if note else ""
     glue(name, "text/html", f'{remark}<ul class="headlines">{"".join(lines)}</ul>')

@@ -40,7 +40,10 @@ def verdict_table(
     rows = [(chapter, verdicts) for chapter, scored in card.items() for verdicts in scored]
     table = pd.DataFrame(
         {title: [one.text(is_number) for _, one in rows] for is_number, title in _COLUMNS.items()},
-        pd.Index([one.claim.statement for _, one in rows], name="claim"),
+        pd.Index(
+            [f"{k}. " * is_own_page + one.claim.statement for k, (_, one) in enumerate(rows, 1)],
+            name="claim",
+        ),
     )
     with unmarked():
         show_table(
@@ -59,7 +62,7 @@ def verdict_table(
 def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
     """A row per case, with its interval and its rule."""
     labels, lines, notes, units = [], [], [], {}
-    for verdicts in scored:
+    for number, verdicts in enumerate(scored, 1):
         for finding in verdicts.findings:
             check = finding.check
             for case, outcome in zip(finding.cases, finding.outcomes, strict=True):
@@ -69,7 +72,7 @@ def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
                 units[labels[-1]] = check.unit
                 side = "stronger" if case.rival_gap > 0 else "weaker"
                 doubt = f" Our rival is {side} than the source's." if case.rival_gap else ""
-                notes.append(f"Rule: {check.rule}.{doubt}")
+                notes.append(f"Claim {number}. Rule: {check.rule}.{doubt}")
     columns = ["Ours", "From", "To", "published", "Verdict"]
     table = pd.DataFrame(lines, pd.Index(labels, name="quantity"), columns)
     with unmarked():
@@ -104,12 +107,13 @@ def headlines(card: Mapping[str, Sequence[Verdicts]]) -> list[Headline]:
 
 
 def tally(card: Mapping[str, Sequence[Verdicts]], is_number: bool) -> str:
-    """As in "12 replicate, 2 replicate in part, 3 do not, and 4 are inconclusive"."""
+    """Count the main verdicts on the numbers, or on the explanations, in two sentences."""
     findings = [one.of(is_number) for scored in card.values() for one in scored]
     outcomes = [found[0].outcome for found in findings if found]
     yes, partly, no, unclear = (outcomes.count(outcome) for outcome in list(Outcome)[:4])
     nouns, verb = ("reported numbers", "replicate") if is_number else ("explanations", "hold")
     return (
-        f"Of {yes + partly + no + unclear} {nouns} that we could test, {yes} {verb}, {partly} in "
-        f"part and {no} not; for {unclear} the evidence is inconclusive."
+        f"Of {yes + partly + no + unclear} {nouns} that we could test, {yes} {verb}"
+        + f", {partly} do so in part," * bool(partly)
+        + f" and {no} do not. For {unclear}, the evidence is inconclusive."
     )

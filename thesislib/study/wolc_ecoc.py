@@ -218,12 +218,18 @@ CLAIMS = [
         qualifier=_qualifier,
     ),
     Claim(
-        "It is more accurate than the other four codes",
+        "It is more accurate than one-vs-all and a random code",
         "accuracy",
-        Check("Lead (points)", each(*map(_over, METHODS[1:-1])), Gain(1), _GROWN),
+        Check("Lead (points)", each(*map(_over, ("1vsALL", "Random"))), Gain(1), _GROWN),
         "its optimised weights help",
         Check("Worth of the weights", _worth("no optimised weights"), Effect(1), _GROWN),
-        limit="DECOC and ECOC-ONE were rebuilt without their papers.",
+        limit="Both score higher in our hands than in the paper.",
+    ),
+    Claim(
+        "It is more accurate than ECOC-ONE and DECOC",
+        "accuracy",
+        Check("Lead (points)", each(*map(_over, ("ECOC-ONE", "DECOC"))), Gain(1), _GROWN),
+        limit="We rebuilt both without their papers.",
     ),
     Claim(
         "On Vehicle, its accuracy generally improves as the code grows",

@@ -74,8 +74,8 @@ def _plateau_lead(name: str) -> Measure:
     return stored(name.capitalize(), lambda printed: leads(printed)[name], **labels)
 
 
-def _on_both(**labels: str) -> Measure:
-    return each(*(stored(name.capitalize(), dataset=name, **labels) for name in _PLATEAU))
+def _on_both(suffix: str = "", **labels: str) -> Measure:
+    return each(*(stored(name.capitalize() + suffix, dataset=name, **labels) for name in _PLATEAU))
 
 
 def _plateau_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
@@ -152,8 +152,11 @@ CLAIMS = [
         ),
         "correlated errors cause this",
         Check(
-            "That lead with rounded scores, once ties are drawn by lot",
-            _on_both(table=PLATEAU_LEAD, setting=SMOOTHED),
+            "The lead that is left without ties",
+            each(
+                _on_both(", exact scores", table=PLATEAU_LEAD, setting="exact"),
+                _on_both(", ties drawn by lot", table=PLATEAU_LEAD, setting=SMOOTHED),
+            ),
             Effect(0.05),
             RATE,
         ),
