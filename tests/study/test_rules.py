@@ -108,6 +108,11 @@ def test_wilcoxons_interval_ends_where_his_test_begins_to_reject():
     assert rejected == [True, False, False, True]
 
 
+def test_the_matched_interval_against_the_example_of_rs_propcis():
+    rows = np.repeat([0, 1, 2], [20, 40, 100])
+    assert matched_interval(rows != 1, rows != 0) == pytest.approx((-21.601726, -3.089632))
+
+
 def test_the_matched_interval_covers_a_small_true_gain():
     draws = np.random.default_rng(0).choice(3, (2000, 300), p=[0.02, 0.01, 0.97])
     low, high = np.transpose([matched_interval(draw != 1, draw != 0) for draw in draws])
