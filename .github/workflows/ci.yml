@@ -28,7 +28,7 @@ jobs:
         with:
           path: ~/.cache/thesislib
           key: data-${{ hashFiles('data/downloads.csv') }}
-      - run: .ci/run
+      - run: .ci/run --all
       - uses: actions/upload-artifact@v7
         with:
           name: book-${{ matrix.python }}

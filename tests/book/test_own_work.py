@@ -66,6 +66,7 @@ def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, monkeypatch, cap
 
     found = read_results(folder / "out/results/04-weighted-decoding.csv")
     thesis = select(rerun(found), source="thesis")
+    thesis = thesis[thesis["table"] != "section 4.5"]  # a control, on sets of its own
     assert set(thesis["dataset"]) == {"iris"} and not thesis["method"].str.contains("Mine").any()
     pd.testing.assert_frame_equal(scorecard.all_results(folder / "out"), scorecard.all_results())
 
