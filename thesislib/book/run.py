@@ -93,6 +93,10 @@ class Run:
         if settings:
             listed = ", ".join(f"{name} = {value}" for name, value in settings.items())
             remarks.append(f"Run with {listed}, so a gap to a published value is no miss.")
+        elif "blocks" in changes:
+            remarks.append(
+                f"All but {', '.join(changes['blocks'])} comes from the stored full run."
+            )
         elif changes and not remarks:
             remarks.append("Run on a part of the data.")
         page.remark, page.shading = " ".join(remarks), not settings
