@@ -7,7 +7,7 @@ READY := $(VENV)/.installed
 JOBS ?= auto
 CHAPTERS ?= $(filter-out $(wildcard chapters/0[124]-*),$(wildcard chapters/*.ipynb))
 
-.PHONY: reproduce book site test test-chapters test-oldest lint benchmarks clean
+.PHONY: reproduce book site test test-chapters test-site test-oldest lint benchmarks clean
 
 reproduce: $(READY)  ## re-run every chapter in the quick profile, and render the book
 	$(BIN)/thesislib reproduce --quick
@@ -24,6 +24,9 @@ test: $(READY)  ## the tests, and three chapters against their stored outputs
 
 test-chapters: $(READY)  ## the other chapters against their stored outputs
 	$(BIN)/pytest -q --nbval --nbval-cell-timeout 5400 --durations 3 $(CHAPTERS)
+
+test-site: $(READY)  ## the stored book and the quick one, in headless Chromium
+	$(BIN)/pytest -q tests/site
 
 test-oldest:  ## the reader and the estimators, on the oldest versions that we allow
 	$(PYTHON) -m venv $(OLDEST)

@@ -19,6 +19,7 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
+    - thesislib.book.sphinx_links
   recursive_update: true
   config:
     include_patterns: ["chapters/*", "docs/*"]
@@ -27,6 +28,15 @@ sphinx:
     nb_code_prompt_hide: Hide code
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
+    # Dashes stay as typed, since they may start an option.
+    smartquotes_action: qe
+    # The copy button takes a session's commands, without their prompts and outputs.
+    copybutton_prompt_text: '>>> |\.\.\.(?: |$)'
+    copybutton_prompt_is_regexp: true
+    # Summaries of search results need a server, and the book must work from its folder.
+    html_show_search_summary: false
+    html_context:
+      default_mode: auto
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_custom_sections: [[Attributes, params_style]]

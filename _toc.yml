@@ -1,12 +1,17 @@
 format: jb-book
 root: chapters/index
 parts:
-  - caption: Chapters
+  - caption: Part I. The replication
     chapters:
-      - glob: chapters/[0-9]*
+      - glob: chapters/0*
+  - caption: Part II. Beyond the sources
+    chapters:
+      - glob: chapters/[1-9]*
   - caption: Appendices
     chapters:
       - glob: chapters/[A-Z]*
+      - file: chapters/glossary
+      - file: docs/exhibits
       - file: chapters/references
   - caption: Manual
     chapters:
@@ -20,5 +25,4 @@ parts:
       - file: docs/performance
       - file: docs/limits
       - file: docs/departures
-      - file: docs/exhibits
       - file: docs/contributing

@@ -12,8 +12,10 @@ import pytest
 
 import thesislib
 from thesislib.book.chapters import find_chapters
+from thesislib.book.notebooks import stored_figures
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.display import select
+from thesislib.display.tables import BRACKETS
 from thesislib.evaluation import get_protocol
 from thesislib.study import scorecard, verdicts
 from thesislib.study.agreement import PROBABLY, beside_published, percent_close
@@ -73,7 +75,7 @@ def test_the_readme_gives_the_stored_confirmation():
             select(found, table=f"confirmation {table}", method=method)["value"]
             for table in ("accuracy", "log-loss", "lead")
         )
-        leads = "{:.1f} ({:.1f} to {:.1f}) ".format(*lead) if len(lead) else ""
+        leads = "{:.1f} | {:.1f} to {:.1f} ".format(*lead) if len(lead) else "| "
         losses = f"{loss.mean():.2f} " if len(loss) else ""
         assert f"| {accuracy.mean():.1f}% | {leads}| {losses}|" in readme
 
@@ -115,20 +117,61 @@ def test_a_chapter_starts_from_its_public_protocol(number):
 
 
 @pytest.mark.parametrize("chapter", CLAIMS)
-def test_each_claim_links_to_a_heading(chapter):
-    prose = "\n".join(
-        cell.source for cell in NOTEBOOKS[chapter].cells if cell.cell_type == "markdown"
-    )
-    anchors = {
-        re.sub(r"\W+", "-", title.lower()).strip("-")
-        for title in re.findall(r"(?m)^#+ (.*)", prose)
+def test_each_claim_leads_to_all_its_cases_and_to_exhibits_of_its_chapter(chapter):
+    outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
+    titles = {one.get("metadata", {}).get("title") for one in outputs}
+    for k, one in enumerate(scorecard.score(chapter, scorecard.chapter_results(chapter)), 1):
+        assert one.claim.exhibits and set(one.claim.exhibits) <= titles
+        group = re.search(rf'(?s)<tbody id="claim-{k}">(.*?)</tbody>', shown(chapter))[1]
+        assert one.claim.statement in group
+        assert group.count('scope="row"') == sum(len(found.cases) for found in one.findings)
+        assert f'"{chapter}.html#claim-{k}">{one.claim.statement}<' in shown("08-conclusions")
+
+
+def test_the_findings_in_plain_words_rest_on_these_verdicts():
+    """If this fails, rewrite "What we found" on the landing page and in the README."""
+    card = {name[:2]: scored for name, scored in scorecard.scorecard().items() if name[2] == "-"}
+    expected = {
+        ("03", 0, True): "Replicates",
+        ("04", 0, True): "Replicates",
+        ("05", 0, True): "Replicates",
+        ("05", 4, True): "Does not replicate",
+        ("06", 2, True): "Replicates",
+        ("06", 2, False): "Does not hold",
+        ("07", 0, False): "Does not hold",
+        ("09", 0, True): "Does not replicate",
+        ("09", 4, True): "Replicates",
     }
-    assert {claim.section for claim in CLAIMS[chapter]} <= anchors
+    assert {key: card[key[0]][key[1]].text(key[2]) for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("copy", "chapter", "figure"),
+    [
+        ("the-idea", "01-introduction", "the-idea"),
+        ("agreement", "08-conclusions", "all-reproduced-values"),
+    ],
+)
+def test_the_pictures_in_the_docs_are_the_stored_ones(copy, chapter, figure):
+    stored = stored_figures(NOTEBOOKS[chapter])[f"figures/{figure}.png"]
+    assert (PROJECT_ROOT / f"docs/{copy}.png").read_bytes() == stored
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_caption_explains_its_brackets_and_shading(name):
+    outputs = [one for cell in NOTEBOOKS[name].cells for one in cell.get("outputs", [])]
+    for output in (one for one in outputs if "table" in one.get("metadata", {})):
+        caption, _, table = output.data["text/html"].partition("</p>")
+        assert (">(" in table) == (BRACKETS in caption)
+        assert caption.count("bracket") == caption.count(BRACKETS)
+        if re.search(r'class="[^"]*(above|below|holds|fails|partly)|--heat', table):
+            assert re.search("blue|darker", caption, re.IGNORECASE)
 
 
 def test_the_index_leads_to_every_numbered_exhibit():
     page = (PROJECT_ROOT / "docs/exhibits.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)^\| (\w+ [\d.]+) \|.*\(\.\./chapters/(.*)\.ipynb\) \| (.*) \|$", page)
+    row = r"(?m)^\| \[(\w+ [\d.]+)\]\(\.\./chapters/(.*)\.ipynb#(.*?)\) \|.* \| (.*) \|$"
+    rows = re.findall(row, page)
     expected = [
         f"{kind} {chapter}.{number + 1}"
         for kind, counts in (("Figure", FIGURES), ("Table", TABLES))
@@ -137,9 +180,10 @@ def test_the_index_leads_to_every_numbered_exhibit():
     ]
     expected += [f"Algorithm {number}" for number in range(1, 8)]
     expected += ["Algorithm 1", "Figure 1", "Figure 2", "Table 1", "Table 2", "Table 3"]
-    assert sorted(name for name, _, _ in rows) == sorted(expected)
-    for name, chapter, where in rows:
+    assert sorted(name for name, *_ in rows) == sorted(expected)
+    for name, chapter, anchor, where in rows:
         kind, number = name.split()
+        assert anchor == f"{kind.lower()}-{number}"
         assert re.search(rf"{kind}s? (\S+ and )?{number}\b", nbformat.writes(NOTEBOOKS[chapter])), (
             name
         )

@@ -70,6 +70,7 @@ def msvm_rfe(n_features: int, *, step: float = 1) -> RFE:
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from thesislib.adaptation import msvm_rfe
     >>> msvm_rfe(2).fit(*load_iris(return_X_y=True)).get_support().shape
     (4,)
     """

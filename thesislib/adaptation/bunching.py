@@ -86,8 +86,10 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     standardize : bool, default=True
         Whether each domain's features become z-scores.
     fit_intercept : bool, default=True
-    n_rounds, n_steps : int, default=50 and 10
-        Rounds of the outer loop, and gradient steps per map in each.
+    n_rounds : int, default=50
+        Rounds of the outer loop.
+    n_steps : int, default=10
+        Gradient steps per map in each round.
     beta : float, default=0.5
         The factor by which backtracking shortens a step.
     random_state : int, RandomState or None
@@ -116,6 +118,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from thesislib import BunchingClassifier
     >>> X, y = load_iris(return_X_y=True)
     >>> petals, sepals = X[:, 2:], X[:, :2]
     >>> model = BunchingClassifier().fit(petals[::10], y[::10], sources=[(sepals, y)])

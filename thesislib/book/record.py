@@ -30,12 +30,17 @@ def read_outputs(name: str, folder: Path) -> dict[str, bytes]:
     return {path: (folder / path).read_bytes() for path in paths}
 
 
-def results_to_store(name: str, files: Files, data: Path) -> Files:
-    """A chapter's results for ``data``. While they stay the same, so does their first run's record."""
+def results_to_store(name: str, files: Files, data: Path, page_changed: bool = True) -> Files:
+    """A chapter's results for ``data``. While they stay the same, so does their first run's record.
+
+    A chapter with no results keeps its record until its page changes.
+    """
     table, record = f"results/{name}.csv", f"results/{name}.json"
-    if table not in files:
+    if record not in files:
         return {}
     fresh, kept = json.loads(files[record]), _read(data / record)
+    if table not in files:
+        return with_record(name, fresh, {}) if page_changed or not kept else {}
     same = kept.get("files") == {table: checksum(files[table])}
     if same and kept["parameters"] == fresh["parameters"]:
         return {table: files[table]}

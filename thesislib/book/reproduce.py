@@ -198,11 +198,12 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
             file = _notebook_file(chapter)
             sets[chapter.path.name] = {file: executed[file]}
             if request.update and chapter.name in plan:
-                results = results_to_store(chapter.name, sets[chapter.name], root / "data")
+                changed = executed[file] != chapter.path.read_bytes()
+                results = results_to_store(chapter.name, sets[chapter.name], root / "data", changed)
                 stored |= {root / "data" / path: content for path, content in results.items()}
                 stored[chapter.path] = executed[file]
         summaries = {_notebook_file(chapter) for chapter in chapters if chapter.runs_last}
         box = notices.summary_notice({k: v for k, v in executed.items() if k not in summaries})
-        sets[PAGES] = build_html(root, scratch, executed, box)
+        sets[PAGES] = build_html(root, scratch, executed, box, scratch / "staged")
         OutputFolder(out).publish(sets, also=stored)
     return out / "html" / "index.html"

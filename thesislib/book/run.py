@@ -131,8 +131,7 @@ class Run:
         is_stored = not self.is_full
         results = scorecard.chapter_results(self.name) if is_stored else self._results
         card = {self.name: scorecard.score(self.name, results)}
-        note = verdicts.note(is_stored)
-        glue_headlines("headlines", verdicts.headlines(card), linked=False, note=note)
+        glue_headlines("headlines", verdicts.headlines(card), verdicts.note(is_stored))
         verdicts.verdict_table("What holds", card, is_stored, is_own_page=True)
         verdicts.evidence_table(card[self.name], is_stored)
 

@@ -32,6 +32,7 @@ class OneVsOneCode(FixedCode):
 
     Examples
     --------
+    >>> from thesislib.codes import OneVsOneCode
     >>> OneVsOneCode().matrix(3).tolist()
     [[-1, -1, 0], [1, 0, -1], [0, 1, 1]]
     """

@@ -46,6 +46,7 @@ def as_code_matrix(matrix: ArrayLike) -> np.ndarray:
 
     A matrix of only 0 and 1 is read in the thesis's notation, where 0 is the negative side.
 
+    >>> from thesislib.codes.matrix import as_code_matrix
     >>> as_code_matrix([[1, 0], [0, 1], [0, 0]]).tolist()
     [[1, -1], [-1, 1], [-1, -1]]
     """
@@ -107,6 +108,7 @@ def distinct_splits(code: np.ndarray) -> np.ndarray:
 def validity(matrix: ArrayLike) -> Validity:
     """Check the four properties of section 2.2.
 
+    >>> from thesislib.codes import validity
     >>> validity([[1, 0], [0, 1]]).no_complementary_columns
     False
     """
@@ -161,6 +163,8 @@ def _column_distance(code: np.ndarray, others: np.ndarray) -> int:
 def separation(matrix: ArrayLike) -> Separation:
     """Measure the row and column separation of a code (section 2.3.4).
 
+    >>> import numpy as np
+    >>> from thesislib.codes import separation
     >>> separation(np.eye(4))
     Separation(row_distance=2, column_distance=2, split_distance=2, correction_number=0)
     """

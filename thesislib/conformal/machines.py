@@ -128,6 +128,7 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from thesislib import ConformalECOCClassifier
     >>> X, y = load_iris(return_X_y=True)
     >>> model = ConformalECOCClassifier(method="transductive", random_state=0).fit(X, y)
     >>> model.predict_set([[5.0, 3.4, 1.5, 0.2]], significance=0.05).tolist()

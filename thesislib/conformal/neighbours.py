@@ -119,6 +119,7 @@ class ConformalKNNClassifier(ConformalClassifier):
 
     Examples
     --------
+    >>> from thesislib import ConformalKNNClassifier
     >>> model = ConformalKNNClassifier(1, method="transductive", cv="loo")
     >>> model.fit([[0], [1], [10], [11]], ["a", "a", "b", "b"]).predict_p([[0.4]])
     array([[0.8, 0.2]])

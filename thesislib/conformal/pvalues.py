@@ -31,6 +31,8 @@ def p_values(
 
     A ``tie_share`` drawn uniformly from [0, 1] gives smoothed p-values.
 
+    >>> import numpy as np
+    >>> from thesislib.conformal.pvalues import count_in_sorted, p_values
     >>> p_values(count_in_sorted(np.array([1.0, 2.0, 2.0, 3.0]), np.array([2.0, 9.0])), 4)
     array([0.8, 0.2])
     """

@@ -37,6 +37,7 @@ def region_metrics(
 
     Examples
     --------
+    >>> from thesislib.conformal import region_metrics
     >>> found = region_metrics([[True, False], [True, True], [False, False]], [0, 1, 1])
     >>> round(found.error, 2), found.size
     (0.33, 1.0)

@@ -15,6 +15,7 @@ def load_confirmation(name: str) -> LabelledTable:
 
     Text columns and gaps stay as they are. Classes of under five rows are left out.
 
+    >>> from thesislib.datasets import load_confirmation
     >>> load_confirmation("soybean").X.shape
     (683, 35)
     """

@@ -58,6 +58,7 @@ def uci_path(name: str) -> Path:
 def load_uci(name: str) -> Dataset:
     """Load a bundled table. Car's ordered categories become the ranks 0, 1, 2 and 3.
 
+    >>> from thesislib.datasets import load_uci
     >>> load_uci("glass").X.shape
     (214, 9)
     """

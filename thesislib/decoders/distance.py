@@ -60,6 +60,7 @@ class HammingDecoder(Decoder):
 
     Examples
     --------
+    >>> from thesislib.decoders import HammingDecoder
     >>> code = [[1, 1, 1], [-1, -1, 1], [-1, 1, -1]]
     >>> HammingDecoder().fit(code, [0, 1, 2], code).decision_function([[0.9, -0.2, -0.6]])
     array([[-2., -2., -2.]])

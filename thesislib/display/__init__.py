@@ -4,7 +4,6 @@ The chapters call this package. It is no part of the library's stable API.
 """
 
 from thesislib.display.comparisons import (
-    SHADING,
     accuracy_units,
     dataset_table,
     draw_beside_published,
@@ -42,7 +41,6 @@ __all__ = [
     "P_VALUE",
     "RANK",
     "RATE",
-    "SHADING",
     "Unit",
     "accuracy_units",
     "dataset_table",

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from thesislib.datasets.published import published
-from thesislib.display.comparisons import SHADING
 from thesislib.display.figures import COLOURS, MARKERS, legend_above, panels, show_figure
 from thesislib.display.tables import show_table
 from thesislib.display.tidy import grid, select, value
@@ -113,11 +112,6 @@ def gain_plot(results: pd.DataFrame) -> None:
     )
 
 
-def gain(results: pd.DataFrame, dataset: str, rule: str, versus: str = "no source") -> float:
-    chosen = select(results, table="source gain", dataset=dataset, method=rule, variant="main")
-    return float(select(chosen, setting=f"versus={versus}")["value"].mean())
-
-
 def _accuracies(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     """One row per source. The baselines have no source, and are repeated in every row."""
     found = grid(frame, "setting", "method", table=table).reindex(columns=_METHODS)
@@ -134,9 +128,8 @@ def accuracy_table(results: pd.DataFrame, table: str) -> None:
     target = target_name(select(results, table=table)["dataset"].iloc[0])
     names = {rule: f"HDA.{short}" for rule, short in SHORT.items()}
     show_table(
-        f"Table {table}. Mean accuracy (%) on {target}, with the published value in brackets. As in "
-        "the thesis, each Bunching.HDA rule has the α that is best on the test rows. "
-        + SHADING.format(gap="2 points"),
+        f"Table {table}. Mean accuracy (%) on {target}. As in the thesis, each Bunching.HDA rule "
+        "has the α that is best on the test rows.",
         ours.rename(columns=names),
         ACCURACY,
         published=printed.rename(columns=names),
@@ -148,7 +141,7 @@ def lead_table(results: pd.DataFrame) -> None:
     names = {"main": "Lead", "low": "95% interval, from", "high": "to"}
     show_table(
         "Bunching.HDA against its rivals. The better rule's lead over the better of HFA and SHFR, "
-        "in points, from paired draws.",
+        "in points, from paired draws and before rounding.",
         leads.rename(index=lambda name: name[7:], columns=names).rename_axis("source"),
         ACCURACY,
     )
@@ -156,25 +149,27 @@ def lead_table(results: pd.DataFrame) -> None:
 
 def quote_target(results: pd.DataFrame, dataset: str, prefix: str) -> None:
     """Quote one target's controls, under names that begin with ``prefix``."""
-    controls = select(results, table="controls", dataset=dataset, method=PROTOTYPE)
+    controls = select(results, table="controls", dataset=dataset)
     variants = {
         "tested": "alpha by test rows",
         "validated": "alpha by validation",
         "source": "source",
+        "all": "all sources",
         "alone": "no source",
+        "noise": "noise source",
         "defaults": "defaults",
         "penalised": "defaults, no source",
         "unpenalised": "defaults, no penalty",
         "logistic": "tuned logistic regression",
         "knn": "tuned kNN",
     }
-    numbers = {name: value(controls, variant=variant) for name, variant in variants.items()}
-    numbers |= {
-        "gain_pr": gain(results, dataset, PROTOTYPE),
-        "gain_nn": gain(results, dataset, NEAREST),
-        "noise": gain(results, dataset, PROTOTYPE, "noise source"),
-        "raw_knn": value(
-            results, dataset=dataset, method="kNN.T", table=["6.2", "6.3", "6.4", "7.7"]
-        ),
+    numbers = {
+        name + suffix: value(controls, method=rule, variant=variant)
+        for suffix, rule in {"": PROTOTYPE, "_nn": NEAREST}.items()
+        for name, variant in variants.items()
+        if variant in set(controls["variant"])
     }
+    numbers["raw_knn"] = value(
+        results, dataset=dataset, method="kNN.T", table=["6.2", "6.3", "6.4", "7.7"]
+    )
     quote(ACCURACY, **{f"{prefix}_{name}": number for name, number in numbers.items()})

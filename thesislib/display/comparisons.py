@@ -12,8 +12,6 @@ from thesislib.display.tables import show_table
 from thesislib.display.units import EXACT, PERCENT, Unit, percent_of
 from thesislib.evaluation.data import Problem
 
-SHADING = "Shaded cells are {gap} or more above (blue) or below (orange) the published value."
-
 
 def accuracy_units(datasets: Iterable[str]) -> dict[str, Unit]:
     """The unit of each set's accuracy, by the fewest rows that any chapter tests it on."""

@@ -39,17 +39,17 @@ def unmarked() -> Iterator[None]:
         page.remark, page.shading = marks
 
 
-def without_shading(caption: str) -> str:
-    return re.sub(r" Shaded cells .*? value\.", "", caption)
+def title(caption: str) -> str:
+    """The caption's first sentence names an exhibit."""
+    return caption.partition(". ")[0].rstrip(".")
 
 
 def file_name(caption: str) -> str:
-    """The caption's first sentence names an exhibit, and so its files."""
-    return re.sub(r"[^a-z0-9.]+", "-", caption.partition(". ")[0].lower()).strip("-.")[:80]
+    """The name of an exhibit's files, and of its anchor on the page."""
+    return re.sub(r"[^a-z0-9.]+", "-", title(caption).lower()).strip("-.")[:80]
 
 
 def full_caption(caption: str) -> str:
-    caption = caption if page.shading else without_shading(caption)
     if not page.remark:
         return caption
     name, _, rest = caption.partition(". ")

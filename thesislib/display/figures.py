@@ -86,10 +86,11 @@ def show_figure(figure: Figure, caption: str, alt: str) -> None:
     """Display a figure, and export it under the name that the caption's first sentence gives."""
     name, picture = export.file_name(caption), io.BytesIO()
     figure.savefig(picture, format="png", dpi=130, facecolor="white", metadata={"Software": None})
+    encoded = base64.b64encode(picture.getvalue()).decode()
     display(
-        {"image/png": base64.b64encode(picture.getvalue()).decode()},
+        {"image/png": encoded},
         raw=True,
-        metadata={"figure": name, "image/png": {"alt": alt}},
+        metadata={"figure": name, "title": export.title(caption), "image/png": {"alt": alt}},
     )
     display({"text/html": caption_html(export.full_caption(caption))}, raw=True)
     if export.page.files is not None:

@@ -11,7 +11,7 @@ from thesislib.display.units import Unit, glue
 
 
 class Headline(NamedTuple):
-    chapter: str
+    link: str
     claim: str
     verdicts: str
     qualifier: str
@@ -63,12 +63,11 @@ def _tolerant(text: str) -> str:
     return re.sub(r"−?\d+\.(\d+)", span, escape(text))
 
 
-def glue_headlines(name: str, items: Iterable[Headline], *, linked: bool, note: str = "") -> None:
+def glue_headlines(name: str, items: Iterable[Headline], note: str = "") -> None:
     """Keep a list of findings for the directive ``{glue} name``."""
     lines = []
     for item in items:
-        claim = escape(item.claim)
-        claim = f'<a href="{item.chapter}.html">{claim}</a>' if linked else claim
+        claim = f'<a href="{item.link}">{escape(item.claim)}</a>'
         verdicts = f"<strong>{escape(item.verdicts)}</strong>"
         lines.append(f"<li>{claim} <br>{verdicts} {_tolerant(item.qualifier)}</li>")
     remark = f'<p class="stored">{escape(note)}</p>' if note else ""

@@ -26,6 +26,11 @@ class Unit(NamedTuple):
         text = f"{round(float(number), self.decimals) + 0.0:,.{self.decimals}f}"
         return text.replace("-", "−")
 
+    def difference(self, first: float, second: float) -> float:
+        """What a reader gets by subtracting the two as they are printed."""
+        first, second = (round(float(number), self.decimals) for number in (first, second))
+        return round(first - second, self.decimals)
+
     def leeway(self, number: Any) -> float:
         """The tolerance of a number that a sentence leans on: it must keep its sign and its size.
 

@@ -243,6 +243,7 @@ def get_protocol(name: str | int, **changes: Any) -> Protocol:
 
     Examples
     --------
+    >>> from thesislib.evaluation import get_protocol
     >>> protocol = get_protocol("3", repeats=2)
     >>> list(protocol.methods), protocol.datasets[:2]
     (['IDS', 'eECOC'], ['balance', 'iris'])

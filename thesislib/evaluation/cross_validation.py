@@ -173,6 +173,7 @@ def evaluate(
     Examples
     --------
     >>> from sklearn.naive_bayes import GaussianNB
+    >>> from thesislib.evaluation import evaluate, get_protocol
     >>> protocol = get_protocol("4")
     >>> methods = {"Unweighted": protocol.methods["Unweighted"], "Bayes": GaussianNB()}
     >>> evaluate(methods, ["iris", "thyroid"], protocol=protocol).table().shape

@@ -121,7 +121,9 @@ def fit_columns(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from thesislib import RidgeLogistic
+    >>> from thesislib.learners import fit_columns
     >>> code = np.array([[1, 1], [-1, 1], [-1, -1]])
     >>> columns = fit_columns(RidgeLogistic(0.01), [[0], [5], [10]], [0, 1, 2], code)
     >>> np.sign(columns.words([[4]])).tolist()

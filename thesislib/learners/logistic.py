@@ -79,6 +79,7 @@ class RidgeLogistic(BinaryLearner):
 
     Examples
     --------
+    >>> from thesislib import RidgeLogistic
     >>> model = RidgeLogistic().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
     >>> model.predict([[0.5], [2.5]]).tolist()
     ['no', 'yes']

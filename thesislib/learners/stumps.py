@@ -73,6 +73,7 @@ class StumpAdaBoost(BinaryLearner):
 
     Examples
     --------
+    >>> from thesislib import StumpAdaBoost
     >>> model = StumpAdaBoost().fit([[0], [1], [2], [3]], ["out", "in", "in", "out"])
     >>> model.predict([[-5], [1.5], [9]]).tolist()
     ['out', 'in', 'out']

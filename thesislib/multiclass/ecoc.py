@@ -65,6 +65,7 @@ class ECOCClassifier(CodedClassifier):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from thesislib import ECOCClassifier
     >>> X, y = load_iris(return_X_y=True)
     >>> model = ECOCClassifier(code="exhaustive", decoder="instance").fit(X, y)
     >>> model.code_matrix_.shape, model.predict(X[[0, 60, 120]]).tolist()

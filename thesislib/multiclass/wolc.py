@@ -57,8 +57,10 @@ class WOLCClassifier(CodedClassifier):
         ``StumpAdaBoost()`` by default.
     code : str, code object or array, default="one-vs-all"
         The starting code.
-    margin, C : float, default=0.1 and None
-        As for :class:`~thesislib.decoders.OptimizedDecoder`. Give C for Eq. 3 as published.
+    margin : float, default=0.1
+        As for :class:`~thesislib.decoders.OptimizedDecoder`.
+    C : float, optional
+        Give it for the paper's Eq. 3 as published, which optimises the margin too.
     optimize_weights : bool, default=True
         False gives LC-ECOC, which decodes with loss weights. Its risk has the fixed margin.
     clustering : bool, default=True
@@ -91,6 +93,7 @@ class WOLCClassifier(CodedClassifier):
 
     Examples
     --------
+    >>> from thesislib import WOLCClassifier
     >>> from thesislib.datasets import load_uci
     >>> data = load_uci("vehicle")
     >>> model = WOLCClassifier(random_state=0).fit(data.X, data.y)

@@ -274,7 +274,8 @@ def confusion_table(found: Comparison) -> None:
     if not chosen.all():
         caption += f". These {_WIDEST_MATRIX} are in most mistakes; confusion.csv has all"
     diagonal = pd.DataFrame(np.eye(len(shown), dtype=bool), shown.index, shown.columns)
-    show_table(f"{caption}.", shown, _CELL, marked=diagonal, heat=heat)
+    legend = "Bold counts are right. A darker cell holds more of its class's rows."
+    show_table(f"{caption}.", shown, _CELL, marked=diagonal, heat=heat, legend=legend)
     common = mistakes.rename_axis(columns="predicted").stack().nlargest(_LONGEST_LIST)
     if len(confusion) > _LONGEST_LIST and (common > 0).any():
         show_table("The commonest mistakes.", common[common > 0].to_frame("Rows"), _CELL)

@@ -79,6 +79,7 @@ def corrected_t_test(
 
     Examples
     --------
+    >>> from thesislib.stats import corrected_t_test
     >>> round(corrected_t_test([3, 5, 4, 6], [2, 2, 3, 3], test_to_train=1 / 3).statistic, 3)
     2.268
     """

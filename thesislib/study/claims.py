@@ -23,7 +23,7 @@ class Check(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """What a source says, under the heading ``section`` of our chapter.
+    """What a source says, and the titles of the ``exhibits`` in our chapter that bear on it.
 
     ``number`` checks its reported result. ``reason`` checks the ``explanation`` that it gives, or the
     conclusion that it draws. ``limit`` is shown beside the claim. A claim with a ``qualifier``, which
@@ -31,7 +31,7 @@ class Claim(NamedTuple):
     """
 
     statement: str
-    section: str
+    exhibits: list[str]
     number: Check | None = None
     explanation: str = ""
     reason: Check | None = None

@@ -193,7 +193,7 @@ _BY_LOSS = ours_over_sets(_lead_over("loss decoding"), "loss decoding")
 CLAIMS = [
     Claim(
         "Instance-based decoding beats Hamming decoding",
-        "twelve-data-sets",
+        ["Table 3.2", "Wins and losses of IDS"],
         Check("Lead of IDS over all sets and ridges (points)", _LEAD, Gain(1)),
         "it absorbs the classifiers' errors",
         Check("Lead that is left when ties are cured", each(_BY_LOT, _BY_LOSS), Effect(1)),
@@ -205,12 +205,12 @@ CLAIMS = [
     ),
     Claim(
         "Its lead is significant over the data sets, at two ridges",
-        "twelve-data-sets",
+        ["Table 3.3"],
         Check("Median lead, with Wilcoxon's interval", _wilcoxon_interval, Gain(1)),
     ),
     Claim(
         "Its lead grows with the ridge",
-        "twelve-data-sets",
+        ["Table 3.2 as curves"],
         Check("Lead at r = 50, less that at r = 1", over_sets(_growth), Gain(1)),
         "more binary errors mean a larger lead",
         Check(
@@ -222,7 +222,7 @@ CLAIMS = [
     ),
     Claim(
         "Codes other than the exhaustive one cope better with errors that rows do not share",
-        "which-code-copes-with-separate-errors",
+        ["Separate errors"],
         None,
         "they keep more of the distance between two such rows",
         Check(

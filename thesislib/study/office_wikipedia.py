@@ -21,7 +21,7 @@ def _leads_over(rival: str) -> Check:
 CLAIMS = [
     Claim(
         "On photographs and text, Bunching.HDA beats its target-only version",
-        "does-the-source-help",
+        ["Table 6.2", "Table 6.3", "Source gain on dSLR and Text"],
         _leads_over("Bunching.T"),
         "the source data cause the gain",
         checks.source_check(
@@ -36,20 +36,20 @@ CLAIMS = [
     ),
     Claim(
         "It beats HFA and SHFR on Office",
-        "the-experiment",
+        ["Table 6.2"],
         checks.rival_check(Gain(2), "amazon"),
         limit=checks.REBUILT,
     ),
     Claim(
         "It is level with HFA and SHFR on Wikipedia",
-        "the-experiment",
+        ["Table 6.3"],
         checks.rival_check(Matches(2), "image"),
         limit=checks.REBUILT,
     ),
-    Claim("Pr is the better rule on both", "the-experiment", _leads_over(NEAREST)),
+    Claim("Pr is the better rule on both", ["Table 6.2", "Table 6.3"], _leads_over(NEAREST)),
     Claim(
         "It wins with webcam pictures as the source",
-        "the-data",
+        ["Table 6.2"],
         Check(
             "Lead over the better rival",
             lambda *_: [Case("from webcam", math.nan, math.nan, math.nan)],

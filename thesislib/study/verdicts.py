@@ -5,21 +5,26 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from thesislib.display.export import unmarked
+from thesislib.display.export import file_name, unmarked
+from thesislib.display.table_html import RowNote
 from thesislib.display.tables import show_table
 from thesislib.display.text import Headline
-from thesislib.study.claims import Verdicts
+from thesislib.study.claims import Claim, Verdicts
 from thesislib.study.rules import Outcome
 
 STORED = "From the stored full run, since this run is no test of the claims."
 _COLUMNS = {True: "The number", False: "The explanation"}
 _STYLES = {Outcome.YES: "holds", Outcome.IN_PART: "partly", Outcome.NO: "fails"}
 _SHADING = {word: _STYLES.get(outcome, "unclear") for outcome in Outcome for word in outcome.value}
+_LEGEND = "Blue marks a yes, orange a no, and grey a yes in part."
 
 
 def note(is_stored: bool) -> str:
     """The line above a list of headlines."""
-    return f"Each range in brackets is a 95% interval. {STORED * is_stored}".strip()
+    return (
+        "We ask of each claim whether its reported number replicates, and whether its explanation "
+        f"holds. Each range is a 95% interval. {STORED * is_stored}"
+    ).strip()
 
 
 def _shading(table: pd.DataFrame) -> dict[str, str]:
@@ -27,63 +32,80 @@ def _shading(table: pd.DataFrame) -> dict[str, str]:
     return {text: _SHADING.get(text.partition(";")[0], "unclear") for text in texts}
 
 
-def _note(verdicts: Verdicts) -> str:
-    claim = verdicts.claim
+def _evidence_link(chapter: str, number: int) -> str:
+    """The address of a claim's rows in its chapter's table of evidence."""
+    return f"{chapter}.html#claim-{number}"
+
+
+def _numbered(card: Mapping[str, Sequence[Verdicts]]) -> list[tuple[str, int, Verdicts]]:
+    return [(name, k, one) for name, scored in card.items() for k, one in enumerate(scored, 1)]
+
+
+def _note(chapter: str, number: int, claim: Claim) -> RowNote:
     explanation = f"The source concludes that {claim.explanation}." if claim.explanation else ""
-    return f"{explanation} {claim.limit}".strip()
+    see = [
+        (name if name.startswith(("Table", "Figure")) else f"“{name}”", file_name(name))
+        for name in claim.exhibits
+    ]
+    return RowNote(
+        f"{explanation} {claim.limit}".strip(),
+        _evidence_link(chapter, number),
+        [(text, f"{chapter}.html#{anchor}") for text, anchor in see],
+    )
 
 
 def verdict_table(
     name: str, card: Mapping[str, Sequence[Verdicts]], is_stored: bool, *, is_own_page: bool = False
 ) -> None:
-    """A row per claim of the chapters in ``card``. Each links to its evidence."""
-    rows = [(chapter, verdicts) for chapter, scored in card.items() for verdicts in scored]
+    """A row per claim of the chapters in ``card``. Each links to its evidence and its exhibits."""
+    rows = _numbered(card)
     table = pd.DataFrame(
-        {title: [one.text(is_number) for _, one in rows] for is_number, title in _COLUMNS.items()},
+        {title: [one.text(is_number) for *_, one in rows] for is_number, title in _COLUMNS.items()},
         pd.Index(
-            [f"{k}. " * is_own_page + one.claim.statement for k, (_, one) in enumerate(rows, 1)],
-            name="claim",
+            [f"{k}. " * is_own_page + one.claim.statement for _, k, one in rows], name="claim"
         ),
     )
     with unmarked():
         show_table(
             f"{name}. Whether each reported number replicates, and whether the explanation or "
-            f"conclusion that goes with it holds. {STORED * is_stored}".strip(),
+            "conclusion that goes with it holds. A claim leads to all its cases and their "
+            f"intervals. {STORED * is_stored}".strip(),
             table,
-            links=[
-                f"#{one.claim.section}" if is_own_page else f"{chapter}.html#what-holds"
-                for chapter, one in rows
-            ],
-            notes=[_note(one) for _, one in rows],
+            notes=[_note(chapter, k, one.claim) for chapter, k, one in rows],
             shading=_shading(table),
+            legend=_LEGEND,
         )
 
 
 def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
-    """A row per case, with its interval and its rule."""
+    """A group of rows per claim, and in it a row per case, with its interval and its rule."""
     labels, lines, notes, units = [], [], [], {}
     for number, verdicts in enumerate(scored, 1):
         for finding in verdicts.findings:
             check = finding.check
             for case, outcome in zip(finding.cases, finding.outcomes, strict=True):
                 parts = [check.quantity, case.label, "as probably run" * finding.is_probable]
-                labels.append(", ".join(filter(None, parts)))
+                quantity = ", ".join(filter(None, parts))
+                labels.append((f"{number}. {verdicts.claim.statement}", quantity))
                 lines.append((*case[1:5], finding.words(outcome)))
-                units[labels[-1]] = check.unit
+                units[quantity] = check.unit
                 side = "stronger" if case.rival_gap > 0 else "weaker"
                 doubt = f" Our rival is {side} than the source's." if case.rival_gap else ""
-                notes.append(f"Claim {number}. Rule: {check.rule}.{doubt}")
-    columns = ["Ours", "From", "To", "published", "Verdict"]
-    table = pd.DataFrame(lines, pd.Index(labels, name="quantity"), columns)
+                text = f"{_COLUMNS[finding.is_number]}. Rule: {check.rule}.{doubt}"
+                notes.append(RowNote(text, anchor=f"claim-{number}"))
+    index = pd.MultiIndex.from_tuples(labels, names=["claim", "quantity"])
+    table = pd.DataFrame(lines, index, ["Ours", "From", "To", "published", "Verdict"])
     with unmarked():
         show_table(
-            "The evidence. Our estimate and its 95% interval, with the published value in brackets. "
-            f"For counts, the interval is their range. {STORED * is_stored}".strip(),
+            "The evidence. Our estimate, and From and To its 95% interval; for counts, their range. "
+            "Estimates come from unrounded values, so their last digit may differ from a "
+            f"difference within a table. {STORED * is_stored}".strip(),
             table.drop(columns="published"),
             {label: unit._replace(notable=float("inf")) for label, unit in units.items()},
             published=table[["published"]].set_axis(["Ours"], axis=1),
             notes=notes,
             shading=_shading(table),
+            legend=_LEGEND,
         )
 
 
@@ -92,13 +114,13 @@ def changes(
 ) -> pd.DataFrame:
     """A row per verdict that differs between two scorecards of the same claims."""
     rows = [
-        (chapter, one.claim.statement, title, one.text(is_number), other.text(is_number))
+        (chapter, k, one.claim.statement, title, one.text(is_number), other.text(is_number))
         for chapter, scored in card.items()
-        for one, other in zip(scored, again[chapter], strict=True)
+        for k, (one, other) in enumerate(zip(scored, again[chapter], strict=True), 1)
         for is_number, title in _COLUMNS.items()
         if one.text(is_number) != other.text(is_number)
     ]
-    return pd.DataFrame(rows, columns=["chapter", "claim", "part", "before", "after"])
+    return pd.DataFrame(rows, columns=["chapter", "number", "claim", "part", "before", "after"])
 
 
 def change_table(caption: str, changed: pd.DataFrame, titles: tuple[str, str]) -> None:
@@ -107,9 +129,12 @@ def change_table(caption: str, changed: pd.DataFrame, titles: tuple[str, str]) -
         show_table(
             caption,
             table,
-            links=[f"{chapter}.html#what-holds" for chapter in changed["chapter"]],
-            notes=[f"{part}." for part in changed["part"]],
+            notes=[
+                RowNote(f"{row.part}.", _evidence_link(row.chapter, row.number))
+                for row in changed.itertuples()
+            ],
             shading=_shading(table),
+            legend=_LEGEND,
         )
 
 
@@ -125,9 +150,13 @@ def _sentence(verdicts: Verdicts) -> str:
 
 def headlines(card: Mapping[str, Sequence[Verdicts]]) -> list[Headline]:
     return [
-        Headline(chapter, f"Claim: {one.claim.statement}.", _sentence(one), one.qualifier)
-        for chapter, scored in card.items()
-        for one in scored
+        Headline(
+            _evidence_link(chapter, k),
+            f"Claim: {one.claim.statement}.",
+            _sentence(one),
+            one.qualifier,
+        )
+        for chapter, k, one in _numbered(card)
         if one.qualifier
     ]
 

@@ -89,7 +89,7 @@ _LEAD = "Lead of the four rules (points)"
 CLAIMS = [
     Claim(
         "On the proteins of breast tumours, Bunching.HDA beats classifiers that see the target alone",
-        "against-the-baselines",
+        ["Table 7.7", "All four rules, with and without the source"],
         Check(
             _LEAD, _mean_lead("protein"), Gain(2), POINTS, _mean_lead("protein", reading=PROBABLY)
         ),
@@ -102,7 +102,7 @@ CLAIMS = [
     ),
     Claim(
         "On the genes of those tumours, it beats them too",
-        "against-the-baselines",
+        ["Table 7.7", "All four rules, with and without the source"],
         Check(_LEAD, _mean_lead("gene"), Gain(2), POINTS),
         "the protein data cause the gain",
         source_check(1.2, _source_gain("gene")),
@@ -111,7 +111,7 @@ CLAIMS = [
     ),
     Claim(
         "Two kinds of tumour data are better than one",
-        "does-the-source-help",
+        ["All four rules, with and without the source"],
         None,
         "the source adds 2 points or more",
         source_check(2, *(source_gain(target, rule) for target in _DOMAINS for rule in PAIRS)),
@@ -122,7 +122,7 @@ CLAIMS = [
     ),
     Claim(
         "Each of the eight gains is significant",
-        "against-the-baselines",
+        ["Table 7.7"],
         Check(
             "Lead by the thesis's t-test",
             each(*(_pair_lead(target, rule) for target in _DOMAINS for rule in PAIRS)),
@@ -132,14 +132,14 @@ CLAIMS = [
     ),
     Claim(
         "The rules lead in balanced accuracy too",
-        "against-the-baselines",
+        ["Table 7.8"],
         Check(
             "Lead in balanced accuracy", _both("balanced"), Gain(2), POINTS._replace(tolerance=1)
         ),
     ),
     Claim(
         "Imbalance costs the rules about as much as the baselines",
-        "against-the-baselines",
+        ["Table 7.7", "Table 7.8"],
         Check(
             "Further drop to balanced accuracy",
             _both(IMBALANCE),
@@ -156,7 +156,7 @@ CLAIMS = [
     ),
     Claim(
         "The best α differs between the rules",
-        "the-four-rules",
+        ["Table 7.3", "Table 7.4"],
         Check("Distinct best values in a table", counted(_best_alphas), Between(low=2), POINTS),
         "each rule needs its own α",
         Check(
@@ -168,7 +168,7 @@ CLAIMS = [
     ),
     Claim(
         "The domains meet in the code space, and the luminal subtypes lie together",
-        "the-code-space",
+        ["Figure 7.1"],
         Check(
             "Next nearest centre over the expected one", counted(_layout), Between(low=1), POINTS
         ),

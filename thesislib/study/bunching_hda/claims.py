@@ -40,7 +40,7 @@ _WITH_ALL = "no source, with all sources"
 CLAIMS = [
     Claim(
         "Bunching.HDA converges quickly",
-        "convergence",
+        ["Figure 6.2", "Figure 6.4"],
         Check("Share of the fall in 10 rounds (%)", _slowest(EARLY_ROUNDS), _MOST_OF_IT),
         "its gradient descent converges quickly",
         Check(
@@ -51,13 +51,13 @@ CLAIMS = [
     ),
     Claim(
         "The exhaustive code reaches a lower loss per column",
-        "convergence",
+        ["Figure 6.4"],
         Check("Loss under the minimal code's (%)", _lower_loss, Effect(1)),
         limit="It rests on our guess of the reference logits.",
     ),
     Claim(
         "On digits, Bunching.HDA beats classifiers that see the target alone",
-        "does-the-source-help",
+        ["Table 6.4", "Source gain on Mfeat-mor"],
         Check(
             "Lead on Mfeat (points)",
             each(_OVER_NEIGHBOURS, checks.rule_lead(_TARGET, PROTOTYPE, "Bunching.T")),
@@ -78,13 +78,13 @@ CLAIMS = [
     ),
     Claim(
         "It beats HFA and SHFR on Mfeat",
-        "accuracy-on-mfeat",
+        ["Bunching.HDA against its rivals"],
         checks.rival_check(Gain(2), *_VIEWS),
         limit=checks.REBUILT,
     ),
     Claim(
         "NN is the better rule on Mfeat",
-        "accuracy-on-mfeat",
+        ["Table 6.4"],
         Check(
             "Lead on Mfeat (points)",
             checks.rule_lead(_TARGET, PROTOTYPE, NEAREST, reverse=True),

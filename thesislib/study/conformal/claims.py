@@ -103,13 +103,13 @@ def _validity_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
 CLAIMS = [
     Claim(
         "The conformal machines MCCD and PCCD are valid",
-        "validity-and-efficiency",
+        ["Table 5.2"],
         Check("Error less ε, at the worst ε", _worst_excess, Between(high=0.05), _FINE),
         qualifier=_validity_qualifier,
     ),
     Claim(
         "Pooling saves binary fits",
-        "what-does-pooling-save",
+        ["Binary fits per query"],
         Check("Fits without pooling, per fit with it", counted(_saving), Between(low=1.1)),
         "it loses no information",
         Check(
@@ -125,12 +125,12 @@ CLAIMS = [
     ),
     Claim(
         "Time and space grow as section 5.3 states",
-        "the-stated-complexity",
+        ["The cost of one query"],
         Check("Counted over stated", each(*map(_over_stated, ORDERS)), Between(0.5, 2), RATE),
     ),
     Claim(
         "In Table 5.5, they give more single labels than nearest neighbours on some sets",
-        "validity-and-efficiency",
+        ["Table 5.5"],
         Check(
             "Lead over scaled CNN at ε = 0.1, paired with the published one",
             over_sets(_more_singles, printed=_published_singles, paired=True),
@@ -143,7 +143,7 @@ CLAIMS = [
     ),
     Claim(
         "PCCD errs far less than it may on Dermatology and Zoo, and so gives more single labels",
-        "why-does-pccd-s-error-level-off",
+        ["Table 5.2", "The plateau"],
         Check(
             "Lead of PCCD over MCCD in single labels",
             each(*map(_plateau_lead, _PLATEAU)),
@@ -164,7 +164,7 @@ CLAIMS = [
     ),
     Claim(
         "On those two sets, the columns' errors are negatively correlated",
-        "why-does-pccd-s-error-level-off",
+        ["Figure 5.7"],
         Check(
             "Mean correlation of the errors", _on_both(table="figure 5.7"), Between(high=0), RATE
         ),

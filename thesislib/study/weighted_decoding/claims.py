@@ -62,7 +62,7 @@ _OVER_SIMPLE = ours_over_sets(_over_simple)
 CLAIMS = [
     Claim(
         "FP.Weighted beats unweighted decoding, by up to 7 points",
-        "the-experiment",
+        ["Table 4.1"],
         Check("Gain of FP.Weighted (points)", each(_GAIN, _MOST), Gain(1)),
         "its weights widen the margin",
         Check("Fall of Eq. 4.6 on test rows (%)", ours_over_sets(_ratio_fall), Effect(5)),
@@ -74,7 +74,7 @@ CLAIMS = [
     ),
     Claim(
         "In Table 4.1, it is about level with Perf.Weighted and Sep.Weighted on average",
-        "the-experiment",
+        ["Table 4.1 as gains"],
         Check(
             "Lead over their mean, paired with the published one",
             over_sets(_over_simple, paired=True),
@@ -86,7 +86,7 @@ CLAIMS = [
     ),
     Claim(
         "In Table 4.1, BGP.Weighted is about level with unweighted decoding on average",
-        "the-experiment",
+        ["Table 4.1 as gains"],
         Check(
             "Gain of its four variants, paired with the published one",
             over_sets(_graph_gain, paired=True),
@@ -98,7 +98,7 @@ CLAIMS = [
     ),
     Claim(
         "The methods differ, and FP.Weighted ranks best",
-        "ranks-over-all-data-sets",
+        ["Table 4.2"],
         Check(
             "Lead in mean rank",
             each(_rank_lead("Unweighted"), over_sets(_lead_in_rank, "over the other seven")),
@@ -108,7 +108,7 @@ CLAIMS = [
     ),
     Claim(
         "Three BGP.Weighted variants are significantly worse than FP.Weighted",
-        "ranks-over-all-data-sets",
+        ["Table 4.3"],
         Check(
             "Lead in mean rank",
             each(*map(_rank_lead, ("BGP.Sing", "BGP.Comp", "BGP.Aver"))),
@@ -118,7 +118,7 @@ CLAIMS = [
     ),
     Claim(
         "FP.Weighted works best when all classes are equally far apart in the code",
-        "does-it-need-an-equidistant-code",
+        ["Equidistant and random codes"],
         None,
         "such a code beats a random one as long",
         Check(

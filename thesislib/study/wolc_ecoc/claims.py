@@ -70,13 +70,13 @@ _EQ_3_LEAD = over_sets(_eq_3_lead, "over 1vs1, with Eq. 3", printed=lead("2", [W
 CLAIMS = [
     Claim(
         "WOLC-ECOC is more accurate than one-vs-one",
-        "accuracy",
+        ["Table 2"],
         Check("Lead (points)", each(_over("1vs1"), _EQ_3_LEAD), Gain(1), _GROWN),
         qualifier=_qualifier,
     ),
     Claim(
         "It is more accurate than one-vs-all and a random code",
-        "accuracy",
+        ["Table 2", "Ablation"],
         Check("Lead (points)", each(*map(_over, ("1vsALL", "Random"))), Gain(1), _GROWN),
         "its optimised weights help",
         Check("Worth of the weights", _worth("no optimised weights"), Effect(1), _GROWN),
@@ -84,13 +84,13 @@ CLAIMS = [
     ),
     Claim(
         "It is more accurate than ECOC-ONE and DECOC",
-        "accuracy",
+        ["Table 2"],
         Check("Lead (points)", each(*map(_over, ("ECOC-ONE", "DECOC"))), Gain(1), _GROWN),
         limit="We rebuilt both without their papers.",
     ),
     Claim(
         "On Vehicle, its accuracy generally improves as the code grows",
-        "which-part-does-the-work",
+        ["Figure 2", "Ablation"],
         Check(
             "Worth of growth",
             stored("Vehicle", table="gain from growth", dataset="vehicle"),
@@ -102,7 +102,7 @@ CLAIMS = [
     ),
     Claim(
         "Its code is much shorter than one-vs-one's",
-        "length",
+        ["Table 3"],
         Check(
             "Columns saved, with over four classes (%)",
             over_sets(_columns_saved),
@@ -112,7 +112,7 @@ CLAIMS = [
     ),
     Claim(
         "Its code is longer than those of one-vs-all, DECOC and ECOC-ONE",
-        "length",
+        ["Table 3", "Ablation"],
         Check(
             "Columns beyond the longest of them, paired with the published ones",
             over_sets(lead("3", [WOLC], ["1vsALL", "DECOC", "ECOC-ONE"]), paired=True),
@@ -124,7 +124,7 @@ CLAIMS = [
     ),
     Claim(
         "Its training risk never rises",
-        "convergence",
+        ["Rises of the risk"],
         Check("Rises per fit", counted(_rises(WOLC)), Between(0, 0), Unit(1, 0)),
         "the optimised weights are what ensures this",
         Check("Rises per fit without them", ours_over_sets(_rises("LC-ECOC")), Effect(0.1), _GROWN),
