@@ -14,9 +14,9 @@ def test_the_wheel_holds_what_the_commands_need(tmp_path):
         "from pathlib import Path\n"
         "from thesislib.datasets import load_uci\n"
         "from thesislib.datasets._location import PROJECT_ROOT\n"
-        "from thesislib.book.render import _gather_sources\n"
+        "from thesislib.book.render import _copy_sources\n"
         "from thesislib.report.command import NOTEBOOK\n"
-        "_gather_sources(PROJECT_ROOT, None, Path('sources'))\n"
+        "_copy_sources(PROJECT_ROOT, Path('sources'), '')\n"
         "print(PROJECT_ROOT.name, NOTEBOOK.exists(), len(load_uci('iris').y))"
     )
     printed = subprocess.check_output(
