@@ -29,6 +29,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 10,
     "lines.markersize": 4.5,
+    "savefig.bbox": "tight",  # the layout alone may cut labels off an axes of fixed aspect
+    "savefig.pad_inches": 0.05,
     "pdf.fonttype": 42,  # TrueType, since many publishers refuse the default Type 3
 }
 
