@@ -15,13 +15,23 @@ html:
   use_multitoc_numbering: false
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx-mathjax-offline
-    - thesislib.book.sphinx_links
   recursive_update: true
   config:
+    # In place of Jupyter Book's list, whose sphinx_thebe raises a script error on every page.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+      - thesislib.book.sphinx_links
     include_patterns: ["chapters/*", "docs/*"]
     numfig: false
     nb_code_prompt_show: Show code

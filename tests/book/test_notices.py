@@ -63,7 +63,7 @@ def test_a_quick_run_on_two_sets(tmp_path):
             for path in paths
         )
         assert table.data["text/html"] == stored.data["text/html"].replace(
-            "holds.</p>", f"holds. {STORED}</p>"
+            "their intervals.", f"their intervals. {STORED}"
         )
         assert STORED in table.data["text/html"]
 

@@ -91,7 +91,7 @@ def moved(output, pattern, shift):
     [
         ("03", "Table 3.2. ", "Pendigits", 0.1, 2),
         ("04", "Table 4.1. ", "Optdigits", 0.1, 2),
-        ("05", "Table 5.2. ", "Zoo", 0.01, 0.05),
+        ("05", "Table 5.2. ", "PCCD", 0.01, 0.05),
     ],
 )
 def test_the_tolerances_of_the_real_tables(chapter, caption, row, drift, fault):

@@ -172,7 +172,7 @@ def test_rewording_keeps_the_keys_and_an_edited_experiment_does_not(write_decode
     after = keys_after(
         {
             "study/weighted_decoding/claims.py": ("The methods differ", "They are not all alike"),
-            "display/comparisons.py": ("Shaded cells", "Coloured cells"),
+            "display/tables.py": ("Shaded cells", "Coloured cells"),
             "study/bunching_hda/experiment.py": ("history_ / length", "history_ * length"),
         }
     )

@@ -80,7 +80,7 @@ def test_the_index_and_the_scorecard_land_on_their_evidence(page):
     wait_until_in_view(page, page.locator("p.exhibit", has_text="Table 5.4"))
     visit(page, "chapters/08-conclusions.html")
     page.get_by_role("link", name="Its training risk never rises").click()
-    wait_until_in_view(page, page.locator("tbody:target", has_text="Rises per fit without them"))
+    wait_until_in_view(page, page.locator("tbody:target", has_text="with weights from accuracy"))
 
 
 def test_a_table_leads_to_its_numbers_and_its_code(page):

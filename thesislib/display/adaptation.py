@@ -34,7 +34,7 @@ _CONTROLS = {
 }
 _READINGS = {
     "our reading": "Our reading",
-    "other scaling": "The other choice of scaling",
+    "other scaling": "The other scaling",
     "intercept": "With an intercept",
     **{f"reference {name}": f"Reference logits {name}" for name in ("0/1", "±1", "±4")},
 }
@@ -61,18 +61,19 @@ def _variants(results: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
 
 def control_table(results: pd.DataFrame) -> None:
     show_table(
-        "Controls. Mean accuracy (%) on the same draws, under the nearest-neighbour (NN) and "
-        "prototype (Pr) rules. The last two rows have no such rule, so their columns agree.",
+        "Controls. Mean accuracy (%) on the same splits, under the nearest-neighbour (NN) and "
+        "prototype (Pr) rules. The last two rows have no such rule, so their columns agree. The test "
+        "rows choose one α for all splits, and validation chooses one in each.",
         _variants(results, _CONTROLS),
         ACCURACY,
     )
 
 
-def sensitivity_table(results: pd.DataFrame, n_draws: int) -> None:
+def sensitivity_table(results: pd.DataFrame, splits: str, other_scaling: str) -> None:
     show_table(
         "Choices that the thesis leaves open. Mean accuracy (%) at α = 1 over the first "
-        f"{n_draws} draws, with one choice changed at a time.",
-        _variants(results, _READINGS),
+        f"{splits}, with one choice changed at a time.",
+        _variants(results, _READINGS | {"other scaling": other_scaling}),
         ACCURACY,
     )
 

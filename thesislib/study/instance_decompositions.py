@@ -195,18 +195,20 @@ CLAIMS = [
         "Instance-based decoding beats Hamming decoding",
         ["Table 3.2", "Wins and losses of IDS"],
         Check("Lead of IDS over all sets and ridges (points)", _LEAD, Gain(1)),
-        "it absorbs the classifiers' errors",
+        "it learns which errors the classifiers make",
         Check("Lead that is left when ties are cured", each(_BY_LOT, _BY_LOSS), Effect(1)),
         qualifier=lambda *tables: (
             f"It leads by {in_words(_LEAD, *tables)}, with classifiers that were weakened on "
-            f"purpose. Against loss decoding, which has no ties, it leads by "
+            f"purpose. Against loss decoding, which also weighs how sure they are, it leads by "
             f"{in_words(_BY_LOSS, *tables)}."
         ),
     ),
     Claim(
         "Its lead is significant over the data sets, at two ridges",
         ["Table 3.3"],
-        Check("Median lead, with Wilcoxon's interval", _wilcoxon_interval, Gain(1)),
+        Check(
+            "Median lead, with the range that Wilcoxon's test accepts", _wilcoxon_interval, Gain(1)
+        ),
     ),
     Claim(
         "Its lead grows with the ridge",
@@ -214,7 +216,7 @@ CLAIMS = [
         Check("Lead at r = 50, less that at r = 1", over_sets(_growth), Gain(1)),
         "more binary errors mean a larger lead",
         Check(
-            "Correlation of the lead with the uncorrectable rows",
+            "Correlation of the lead with the share of rows that have too many wrong bits",
             measures.at_most(ours_over_sets(_tracks_errors), 1),
             Effect(0.3),
             RATE,

@@ -31,7 +31,8 @@ CLAIMS = [
         qualifier=lambda *tables: (
             f"It leads by {in_words(_leads_over('Bunching.T').measure, *tables)} on photographs. On "
             "text, our target-only version is stronger than the thesis's. With all else the same, "
-            f"the source adds {in_words(_OFFICE, *tables)} and {in_words(_WIKIPEDIA, *tables)}."
+            f"the source adds {in_words(_OFFICE, *tables)} on photographs and "
+            f"{in_words(_WIKIPEDIA, *tables)} on text."
         ),
     ),
     Claim(

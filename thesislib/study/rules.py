@@ -54,7 +54,7 @@ class Gain:
         return _effect(case, case.published - self.slack)
 
     def __str__(self) -> str:
-        return f"a gain, reaching to within {self.slack:g} of the published one"
+        return f"above 0, and may be as large as the published value less {self.slack:g}"
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Effect:
         return _effect(case, self.bound)
 
     def __str__(self) -> str:
-        return f"an effect, with {self.bound:g} as the equivalence bound"
+        return f"above 0; less than {self.bound:g} would not matter"
 
 
 @dataclass(frozen=True)

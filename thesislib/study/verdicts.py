@@ -13,10 +13,11 @@ from thesislib.study.claims import Claim, Verdicts
 from thesislib.study.rules import Outcome
 
 STORED = "From the stored full run, since this run is no test of the claims."
+_PAIRED = "A “paired” interval comes from each set's gap to its published value. "
 _COLUMNS = {True: "The number", False: "The explanation"}
 _STYLES = {Outcome.YES: "holds", Outcome.IN_PART: "partly", Outcome.NO: "fails"}
 _SHADING = {word: _STYLES.get(outcome, "unclear") for outcome in Outcome for word in outcome.value}
-_LEGEND = "Blue marks a yes, orange a no, and grey a yes in part."
+_LEGEND = "Blue marks a yes, orange a no, and grey a yes in part. Italics mark neither."
 
 
 def note(is_stored: bool) -> str:
@@ -42,7 +43,9 @@ def _numbered(card: Mapping[str, Sequence[Verdicts]]) -> list[tuple[str, int, Ve
 
 
 def _note(chapter: str, number: int, claim: Claim) -> RowNote:
-    explanation = f"The source concludes that {claim.explanation}." if claim.explanation else ""
+    explanation = (
+        f"The publication concludes that {claim.explanation}." if claim.explanation else ""
+    )
     see = [
         (name if name.startswith(("Table", "Figure")) else f"“{name}”", file_name(name))
         for name in claim.exhibits
@@ -90,7 +93,7 @@ def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
                 lines.append((*case[1:5], finding.words(outcome)))
                 units[quantity] = check.unit
                 side = "stronger" if case.rival_gap > 0 else "weaker"
-                doubt = f" Our rival is {side} than the source's." if case.rival_gap else ""
+                doubt = f" Our rival is {side} than the published one." if case.rival_gap else ""
                 text = f"{_COLUMNS[finding.is_number]}. Rule: {check.rule}.{doubt}"
                 notes.append(RowNote(text, anchor=f"claim-{number}"))
     index = pd.MultiIndex.from_tuples(labels, names=["claim", "quantity"])
@@ -98,6 +101,7 @@ def evidence_table(scored: Sequence[Verdicts], is_stored: bool) -> None:
     with unmarked():
         show_table(
             "The evidence. Our estimate, and From and To its 95% interval; for counts, their range. "
+            f"{_PAIRED * any('paired with' in quantity for quantity in units)}"
             "Estimates come from unrounded values, so their last digit may differ from a "
             f"difference within a table. {STORED * is_stored}".strip(),
             table.drop(columns="published"),

@@ -72,8 +72,8 @@ def _protein_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
     worth = in_words(_source_gain("protein"), results, printed)
     return (
         f"As the thesis describes the method, the mean lead is {described}, and the source adds "
-        f"{worth}. With an intercept and one round for the stated 50, which we chose to fit its "
-        f"tables, the lead is {probable}. After one round the source can hardly have acted."
+        f"{worth}. With an intercept, and one round of training in place of 50, which we chose to "
+        f"fit its tables, the lead is {probable}. After one round the source can hardly have acted."
     )
 
 
@@ -113,7 +113,7 @@ CLAIMS = [
         "Two kinds of tumour data are better than one",
         ["All four rules, with and without the source"],
         None,
-        "the source adds 2 points or more",
+        "the second kind adds 2 points or more",
         source_check(2, *(source_gain(target, rule) for target in _DOMAINS for rule in PAIRS)),
         qualifier=lambda *tables: (
             "A few hundred tumours cannot rule out a small gain: under the nearest-neighbour rule "
@@ -141,14 +141,14 @@ CLAIMS = [
         "Imbalance costs the rules about as much as the baselines",
         ["Table 7.7", "Table 7.8"],
         Check(
-            "Further drop to balanced accuracy",
+            "Accuracy less balanced accuracy, beyond the baselines'",
             _both(IMBALANCE),
             Matches(3),
             POINTS._replace(tolerance=1),
         ),
         "the rules add no problem with rare classes",
         Check(
-            "Further drop, against a limit",
+            "The same gap, against a limit",
             _both(IMBALANCE, is_published=False),
             Between(high=3),
             POINTS._replace(tolerance=1),
@@ -160,7 +160,7 @@ CLAIMS = [
         Check("Distinct best values in a table", counted(_best_alphas), Between(low=2), POINTS),
         "each rule needs its own α",
         Check(
-            "Gain of an own α, chosen on other folds",
+            "Gain of an α for each rule over one for all, chosen on other folds",
             _both(OWN_ALPHA, is_published=False),
             Effect(1),
             POINTS,
@@ -170,7 +170,10 @@ CLAIMS = [
         "The domains meet in the code space, and the luminal subtypes lie together",
         ["Figure 7.1"],
         Check(
-            "Next nearest centre over the expected one", counted(_layout), Between(low=1), POINTS
+            "Distance to the nearest wrong centre, over that to the right one",
+            counted(_layout),
+            Between(low=1),
+            POINTS,
         ),
         limit="These are training rows, as in the thesis.",
     ),

@@ -85,8 +85,8 @@ def _plateau_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
 
     return (
         f"Where an error of 0.7 is allowed, it errs at {errors(results)}; published "
-        f"{errors(printed)}. Scores that are tied by rounding bring back such a plateau, though "
-        f"not its height on both sets: {errors(results, variant=ROUNDED)} at six decimals."
+        f"{errors(printed)}. Rounding its scores does make the error level off, though not at "
+        f"the published height on both sets: {errors(results, variant=ROUNDED)} at six decimals."
     )
 
 
@@ -94,7 +94,7 @@ def _validity_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
     worst = max(_excess(results, machine).max(axis=None) for machine in _MACHINES)
     return (
         "Each gives sets of labels, and promises to miss the true one at most at a chosen rate. "
-        "Where MCCD does worst, its mean rate is above the promised one by "
+        "At the rate where MCCD does worst, its misses less the promised ones average "
         f"{in_words(_worst_excess, results, printed, unit=_FINE, noun='')}. On a single data set, "
         f"neither is over by more than {RATE.format(worst)}."
     )
@@ -145,7 +145,7 @@ CLAIMS = [
         "PCCD errs far less than it may on Dermatology and Zoo, and so gives more single labels",
         ["Table 5.2", "The plateau"],
         Check(
-            "Lead of PCCD over MCCD in single labels",
+            "Lead of PCCD over MCCD in single labels, mean over ε",
             each(*map(_plateau_lead, _PLATEAU)),
             Gain(0.05),
             RATE,

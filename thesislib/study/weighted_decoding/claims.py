@@ -64,8 +64,8 @@ CLAIMS = [
         "FP.Weighted beats unweighted decoding, by up to 7 points",
         ["Table 4.1"],
         Check("Gain of FP.Weighted (points)", each(_GAIN, _MOST), Gain(1)),
-        "its weights widen the margin",
-        Check("Fall of Eq. 4.6 on test rows (%)", ours_over_sets(_ratio_fall), Effect(5)),
+        "its weights bring rows relatively nearer to their own class",
+        Check("Fall of the ratio λ on test rows (%)", ours_over_sets(_ratio_fall), Effect(5)),
         qualifier=lambda *tables: (
             f"The mean gain is {in_words(_GAIN, *tables)}, and on Mfeat-mor "
             f"{in_words(_MOST, *tables)}. Over two simpler weightings it is "
@@ -120,7 +120,7 @@ CLAIMS = [
         "FP.Weighted works best when all classes are equally far apart in the code",
         ["Equidistant and random codes"],
         None,
-        "such a code beats a random one as long",
+        "such a code beats a random one of the same length",
         Check(
             "Lead of the equidistant code (points)",
             ours_over_sets(lead("section 4.5", ["equidistant"], ["random"])),

@@ -56,9 +56,9 @@ def _qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
     as_published = by_set(results, "2", variant=EQ_3)[WOLC].mean()
     pvalue = value(results, table="Wilcoxon p-value", method="1vs1")
     return (
-        f"Its lead is {in_words(_over('1vs1'), results, printed)}; Wilcoxon's p = {pvalue:.2f}. It "
-        f"scores {accuracy[WOLC]:.1f}% with our fixed margin and {as_published:.1f}% with the "
-        f"paper's Eq. 3 at a C of our choice, against {accuracy['1vs1']:.1f}%. It needs "
+        f"Its lead is {in_words(_over('1vs1'), results, printed)}; a rank test gives p = {pvalue:.2f}. It "
+        f"scores {accuracy[WOLC]:.1f}% in our form and {as_published:.1f}% in the paper's, with a "
+        f"setting of our choice. One-vs-one scores {accuracy['1vs1']:.1f}%. WOLC-ECOC needs "
         f"{length[WOLC]:.1f} binary problems on average, where one-vs-one needs {length['1vs1']:.1f}."
     )
 
@@ -97,7 +97,7 @@ CLAIMS = [
             Effect(1),
             _GROWN,
         ),
-        "clustered layers get it past stubborn pairs",
+        "clustered layers help with pairs of classes that stay confused",
         Check("Worth of the layers", _worth("no clustering"), Effect(1), _GROWN),
     ),
     Claim(
@@ -127,6 +127,11 @@ CLAIMS = [
         ["Rises of the risk"],
         Check("Rises per fit", counted(_rises(WOLC)), Between(0, 0), Unit(1, 0)),
         "the optimised weights are what ensures this",
-        Check("Rises per fit without them", ours_over_sets(_rises("LC-ECOC")), Effect(0.1), _GROWN),
+        Check(
+            "Rises per fit with weights from accuracy",
+            ours_over_sets(_rises("LC-ECOC")),
+            Effect(0.1),
+            _GROWN,
+        ),
     ),
 ]
