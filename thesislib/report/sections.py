@@ -197,8 +197,9 @@ def ranking_table(found: Comparison) -> None:
     if metric != ACCURACY:
         titles["accuracy"], units["Accuracy (%)"] = "Accuracy (%)", _SHARE
     show_table(
-        "The default beside other models. Leads over the recommended model are paired by fold, so they are sharper than the "
-        "intervals above. Only a model that gives probabilities can be recommended.",
+        "The default beside other models. Leads over the recommended model are paired by fold, so "
+        "they are sharper than the intervals above. Only a model that gives probabilities can be "
+        "recommended.",
         ranking.loc[named, list(titles)].rename(columns=titles),
         units,
     )
