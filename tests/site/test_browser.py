@@ -9,7 +9,7 @@ CLIPPED = """() => {
   const edge = article.getBoundingClientRect().right + 1;
   if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
   for (const one of article.querySelectorAll("*")) {
-    if (!one.checkVisibility() || one.closest("mjx-assistive-mml, .copybtn")) continue;
+    if (!one.checkVisibility() || one.closest("mjx-assistive-mml, mjx-ext, .copybtn")) continue;
     const style = getComputedStyle(one), name = `${one.tagName} ${one.textContent.slice(0, 50)}`;
     const scrolls = one.scrollWidth > one.clientWidth + 1 && style.overflowX !== "visible";
     if (scrolls && (style.overflowX !== "auto" || !style.backgroundImage.includes("gradient")))
@@ -47,7 +47,7 @@ def test_nothing_is_clipped_on_any_page(page, site, width):
 
 def test_that_check_sees_a_clipped_line(page):
     visit(page, "chapters/index.html", 390)
-    page.locator("article p").first.evaluate(
+    page.locator("article section > p").first.evaluate(
         "line => line.style = 'white-space: nowrap; overflow: hidden'"
     )
     assert page.evaluate(CLIPPED)

@@ -72,8 +72,8 @@ def _protein_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
     worth = in_words(_source_gain("protein"), results, printed)
     return (
         f"As the thesis describes the method, the mean lead is {described}, and the source adds "
-        f"{worth}. With an intercept, and one round of training in place of 50, which we chose to "
-        f"fit its tables, the lead is {probable}. After one round the source can hardly have acted."
+        f"{worth}. To fit its tables, we then added an intercept and trained for one round, not 50. "
+        f"That makes the lead {probable}. After one round the source can hardly have acted."
     )
 
 

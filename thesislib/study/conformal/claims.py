@@ -94,7 +94,7 @@ def _validity_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
     worst = max(_excess(results, machine).max(axis=None) for machine in _MACHINES)
     return (
         "Each gives sets of labels, and promises to miss the true one at most at a chosen rate. "
-        "At the rate where MCCD does worst, its misses less the promised ones average "
+        "The most by which MCCD's mean error exceeds that rate is "
         f"{in_words(_worst_excess, results, printed, unit=_FINE, noun='')}. On a single data set, "
         f"neither is over by more than {RATE.format(worst)}."
     )
