@@ -38,8 +38,6 @@ sphinx:
     nb_code_prompt_hide: Hide code
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
-    # Dashes stay as typed, since they may start an option.
-    smartquotes_action: qe
     # The copy button takes a session's commands, without their prompts and outputs.
     copybutton_prompt_text: '>>> |\.\.\.(?: |$)'
     copybutton_prompt_is_regexp: true

@@ -74,6 +74,6 @@ def test_a_downloaded_notebook_shows_the_numbers_of_the_page(site, chapter):
     assert all(number.text in prose for number in page.select("span.pasted-text"))
 
 
-def test_the_api_keeps_dashes_and_gives_each_parameter_its_own_default(site):
-    for path in site.glob("docs/*.html"):
+def test_options_keep_their_hyphens_and_each_parameter_has_its_own_default(site):
+    for path in (*site.glob("docs/*.html"), *site.glob("chapters/*.html")):
         assert not re.search(r"(?<!\w)–[a-z]|default=\S+ and ", parsed(path).article.text), path

@@ -283,12 +283,11 @@ def confusion_table(found: Comparison) -> None:
 
 
 def binary_table(found: Comparison) -> None:
+    hardest = found.tables["binary-problems"][:_LONGEST_LIST].reset_index("other side")
     show_table(
         "The hardest binary problems. Held-out error of the default code's linear columns, as the mean "
         "over both sides. Guessing scores 50%.",
-        found.tables["binary-problems"][:_LONGEST_LIST].set_axis(
-            ["Rows", "Balanced error (%)"], axis=1
-        ),
+        hardest.set_axis(["Other side", "Rows", "Balanced error (%)"], axis=1),
         {"Rows": EXACT, "Balanced error (%)": PERCENT},
     )
 
