@@ -69,7 +69,7 @@ def tests() -> Iterator[Record]:
 def jobs() -> Iterator[Record]:
     for count in ("1", "2"):
         taken = _thesislib("reproduce", "3", "--jobs", count)[1]["03-instance-decompositions"]
-        yield {"case": f"Chapter 3 with --jobs {count}", "seconds": taken}
+        yield {"case": f"Chapter 3 with `--jobs {count}`", "seconds": taken}
 
 
 def report() -> Iterator[Record]:
