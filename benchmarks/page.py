@@ -140,6 +140,7 @@ def _growth_plot(found: pd.DataFrame, measure: str, label: str) -> None:
             sizes = sorted(set(found.loc[found["axis"] == axis, "size"]))
             ax.set_xticks(sizes, map(str, sizes))
             ax.set_xticks([], minor=True)
+            ax.yaxis.set_major_formatter("{x:g}")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     _save(figure, measure)
 

@@ -104,8 +104,14 @@ class ConformalKNNClassifier(ConformalClassifier):
     Parameters
     ----------
     n_neighbors : int, default=3
-    method, cv, calibration_size, class_conditional, smoothing, n_jobs, random_state
-        As for :class:`ConformalECOCClassifier`. Here "transductive" with "loo" is cheap.
+    method : {"split", "cross", "transductive"}, default="split"
+        Here "transductive" is cheap, even with ``cv="loo"``.
+    cv : int, splitter or "loo", default=10
+    calibration_size : float, default=0.25
+    class_conditional, smoothing : bool, default=False
+    n_jobs : int, optional
+    random_state : int, RandomState or None
+        From ``method`` on, all are as for :class:`ConformalECOCClassifier`.
 
     Attributes
     ----------
