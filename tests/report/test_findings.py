@@ -32,6 +32,16 @@ def test_a_rival_must_lead_by_a_standard_error(rivals, expected):
     assert ranking.recommend(gains, gains.columns.drop("Barred", errors="ignore")) == expected
 
 
+@pytest.mark.parametrize(("extra", "said"), [(0, "20 rows each"), (5, "from 20 to 25 rows")])
+def test_the_report_gives_the_sizes_of_the_classes(extra, said, tmp_path, monkeypatch):
+    labels, shown = ["a", "b"] * 20 + ["b"] * extra, []
+    sizes = np.random.default_rng(0).random(len(labels))
+    pd.DataFrame({"size": sizes, "kind": labels}).to_csv(tmp_path / "t.csv", index=False)
+    monkeypatch.setattr(text, "_show", shown.append)
+    sections.reading(read_table(tmp_path / "t.csv", "kind"), "t.csv")
+    assert f"The classes have {said}." in shown[0]
+
+
 @pytest.fixture
 def report(monkeypatch):
     """Compare a few of the candidates. Returns the findings, and the opening verdict."""

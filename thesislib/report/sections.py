@@ -39,10 +39,11 @@ def reading(table: LabelledTable, file: str) -> None:
     """Say how a file was read."""
     sizes, gaps = table.y.value_counts(), table.X.isna().sum()
     words = table.X.select_dtypes(exclude="number").columns
+    least, most = sizes.min(), sizes.max()
+    spread = f"{most:,} rows each" if least == most else f"from {least:,} to {most:,} rows"
     show_text(
         f"From {Path(file).name}: {len(table.y):,} rows, {table.X.shape[1]:,} features, and "
-        f"{len(sizes):,} classes in the column “{table.y.name}”. The classes have from "
-        f"{sizes.min():,} to {sizes.max():,} rows."
+        f"{len(sizes):,} classes in the column “{table.y.name}”. The classes have {spread}."
     )
     notes = list(table.notes)
     if len(words):
