@@ -1,35 +1,85 @@
 """What a release pickled still opens, and predicts the same."""
 
+import inspect
 import lzma
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-import sklearn
-from sklearn.base import clone
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
 
-STORED = pickle.loads(lzma.decompress(Path(__file__).with_name("73c9e14.pickle.xz").read_bytes()))
-CASES = {name: rest for name, *rest in STORED["cases"]}
+pytestmark = pytest.mark.usefixtures("released_scikit_learn")
 
-pytestmark = pytest.mark.skipif(
-    sklearn.__version__ != STORED["scikit-learn"],
-    reason=f"the pickles were written under scikit-learn {STORED['scikit-learn']}",
-)
+
+def read(release):
+    with lzma.open(Path(__file__).parent / release / "estimators.pickle.xz") as file:
+        return pickle.load(file)
+
+
+FIRST = read("73c9e14")
+SECOND = read("3d2f944")
+QUERIES = SECOND["queries"] | {
+    "frame": pd.DataFrame(SECOND["queries"]["frame"]),
+    "sparse": sparse.csr_array(SECOND["queries"]["sparse"]),
+}
+CASES = {}
+for name, content, outputs in FIRST["cases"]:
+    CASES[f"73c9e14 {name}"] = content, FIRST["queries"], outputs
+for name, (content, kind, outputs) in SECOND["models"].items():
+    CASES[f"3d2f944 {name}"] = content, QUERIES[kind], outputs
+
+
+def documented_attributes(model):
+    if not type(model).__module__.startswith("thesislib"):
+        return []
+    return re.findall(r"(?m)^(\w+_) :", inspect.getdoc(model) or "")
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_released_pickle_predicts_the_same(name):
-    content, outputs = CASES[name]
+    content, queries, outputs = CASES[name]
+    # A model in cells computes in single precision.
+    tolerance = 1e-5 if name.endswith("in cells") else 1e-9
     model = pickle.loads(content)
     for copy in (model, pickle.loads(pickle.dumps(model))):
         for method, expected in outputs.items():
-            found = getattr(copy, method)(STORED["queries"])
-            np.testing.assert_allclose(found * 1.0, expected * 1.0, rtol=1e-9, atol=1e-9)
-    assert type(clone(model)) is type(model)
+            found = getattr(copy, method)(queries)
+            if expected.dtype.kind == "f":
+                assert_allclose(found, expected, rtol=tolerance, atol=tolerance, err_msg=method)
+            else:
+                assert_array_equal(found, expected, err_msg=method)
 
 
-def test_released_attributes_and_stages_survive():
-    model = pickle.loads(CASES["WOLCClassifier(max_rounds=2, random_state=0)"][0])
-    assert len(list(model.staged_predict(STORED["queries"]))) == len(model.risk_history_)
-    assert model.sharpness_ > 0
+@pytest.mark.parametrize("name", CASES)
+def test_a_released_pickle_has_todays_parameters_and_attributes(name):
+    model = pickle.loads(CASES[name][0])
+    assert [one for one in documented_attributes(model) if not hasattr(model, one)] == []
+    if isinstance(model, BaseEstimator):
+        assert clone(model).get_params().keys() == model.get_params().keys()
+
+
+@pytest.mark.parametrize("release", ["73c9e14", "3d2f944"])
+def test_the_stages_of_a_grown_code_survive(release):
+    content, queries, outputs = CASES[f"{release} WOLCClassifier(max_rounds=2, random_state=0)"]
+    model = pickle.loads(content)
+    stages = list(model.staged_predict(queries))
+    assert len(stages) == len(model.risk_history_)
+    assert any(np.array_equal(stage, outputs["predict"]) for stage in stages)
+
+
+@pytest.mark.parametrize("name", SECOND["streams"])
+def test_an_online_model_goes_on_learning_and_forgetting(name):
+    content, steps = SECOND["streams"][name]
+    model = pickle.loads(content)
+    for method, arguments, classes, probabilities in steps:
+        if method == "merge":
+            arguments = [pickle.loads(arguments[0])]
+        getattr(model, method)(*arguments)
+        assert_array_equal(model.classes_, classes, err_msg=method)
+        found = model.predict_proba(QUERIES["numbers"])
+        assert_allclose(found, probabilities, atol=1e-7, err_msg=method)

@@ -1,20 +1,46 @@
 """A model that ``compare`` saved in a release still opens, and predicts the same."""
 
+import tarfile
 from pathlib import Path
 
 import joblib
 import pandas as pd
 import pytest
-import sklearn
 
+from thesislib.cli import main
 from thesislib.prediction import load_model
 from thesislib.prediction.saved import VERSION
 
+pytestmark = pytest.mark.usefixtures("released_scikit_learn")
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_each_format_predicts_the_same(version):
-    path = Path(__file__).with_name(f"model-{version}.joblib")
-    if (written := joblib.load(path)["scikit-learn"]) != sklearn.__version__:
-        pytest.skip(f"the model was saved under scikit-learn {written}")
-    found = load_model(path).predict(path.parents[1] / "datasets/cases/loans-new.csv", 0.02)
-    pd.testing.assert_frame_equal(found, pd.read_csv(path.with_suffix(".csv")), check_dtype=False)
+HERE = Path(__file__).parent
+MODELS = "3d2f944/models.tar.xz"
+with tarfile.open(HERE / MODELS) as archive:
+    WINNERS = [member.name for member in archive if member.isdir()]
+
+
+@pytest.fixture(scope="module")
+def models(unpack):
+    return unpack(MODELS)
+
+
+@pytest.mark.parametrize("winner", WINNERS)
+def test_each_kind_of_winner_predicts_the_same(models, winner, tmp_path):
+    folder, output = models / winner, tmp_path / "predictions.csv"
+    command = ["predict", folder / "model.joblib", folder / "new.csv", "--output", output]
+    assert main([*map(str, command), "--significance", "0.2"]) == 0
+    expected = pd.read_csv(folder / "predictions.csv")
+    # The command writes six digits.
+    pd.testing.assert_frame_equal(pd.read_csv(output), expected, atol=1e-6, check_dtype=False)
+
+
+def test_a_model_predicts_the_same_in_python():
+    model = load_model(HERE / "3d2f944/loans.joblib")
+    found = model.predict(HERE.parent / "datasets/cases/loans-new.csv", 0.02)
+    expected = pd.read_csv(HERE / "3d2f944/loans-predictions.csv")
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_every_format_has_a_frozen_model():
+    frozen = {joblib.load(path)["version"] for path in HERE.glob("*/*.joblib")}
+    assert frozen == set(range(1, VERSION + 1))

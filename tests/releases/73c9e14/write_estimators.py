@@ -1,6 +1,6 @@
 """Pickle every public estimator, with its outputs. Run it with a release on the import path:
 
-python tests/releases/write_pickles.py tests/releases/73c9e14.pickle.xz
+python write_estimators.py estimators.pickle.xz
 """
 
 import lzma
