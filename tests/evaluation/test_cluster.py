@@ -5,6 +5,10 @@ import os
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import CancelledError
+from functools import partial
+from uuid import uuid4
 
 import joblib
 import pandas as pd
@@ -13,65 +17,96 @@ from sklearn.naive_bayes import GaussianNB
 
 from thesislib import ECOCClassifier, cli
 from thesislib._errors import UserError
-from thesislib.datasets import load_uci
 from thesislib.decoders import LossDecoder
 from thesislib.evaluation import cluster, evaluate, get_protocol
 from thesislib.evaluation.cache import Cache
+from thesislib.evaluation.tasks import run_tasks
 
-pytest.importorskip("distributed", reason="needs the dask extra")
+distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+# A run that waits for ever must fail.
+pytestmark = pytest.mark.timeout(300)
 
 
 class OnlyOnThisMachine(LossDecoder):
     """No worker can import this module."""
 
 
-@pytest.fixture
-def machines(tmp_path):
-    """Yield the scheduler's address, and the processes, its own first. Each has its own folder."""
-    processes, contact = [], tmp_path / "scheduler.json"
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    """Yield the scheduler's address, and the processes, its own first. Each has its own folder.
+
+    The tests share it, in the order of this file. The last to use it kills the scheduler.
+    """
+    root = tmp_path_factory.mktemp("machines")
+    processes, contact = [], root / "scheduler.json"
 
     def start(*arguments):
-        folder = tmp_path / f"machine{len(processes)}"
+        folder = root / f"machine{len(processes)}"
         folder.mkdir()
-        command = [
-            sys.executable,
-            "-m",
-            "dask",
-            *arguments,
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+        command = [sys.executable, "-m", "dask", *arguments]
+        command += ["--host", "127.0.0.1", "--scheduler-file", contact]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
 
     try:
         start("scheduler", "--port", "0")
         for _ in range(2):
             start("worker", "--nthreads", "1", "--no-nanny")
-        from distributed import Client
-
-        with Client(scheduler_file=str(contact), timeout=60) as client:
+        with distributed.Client(scheduler_file=str(contact), timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
         yield json.loads(contact.read_text())["address"], processes
+        assert not any(root.glob("machine*/*")), "a worker wrote to its disk"
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def _check_that_estimators_follow_the_backend(address):
-    from distributed import Client, get_task_stream
-
-    data, model = load_uci("glass"), ECOCClassifier(GaussianNB(), decoder="loss")
-    local = model.fit(data.X, data.y).decision_function(data.X)
-    with Client(address), get_task_stream() as stream, joblib.parallel_config(backend="dask"):
-        model.set_params(n_jobs=2).fit(data.X, data.y)
+def test_estimators_follow_joblibs_dask_backend(machines, glass):
+    X, y = glass
+    model = ECOCClassifier(GaussianNB(), decoder="loss")
+    local = model.fit(X, y).decision_function(X)
+    with (
+        distributed.Client(machines[0]),
+        distributed.get_task_stream() as stream,
+        joblib.parallel_config(backend="dask"),
+    ):
+        model.set_params(n_jobs=2).fit(X, y)
     assert stream.data
-    assert (model.decision_function(data.X) == local).all()
+    assert (model.decision_function(X) == local).all()
 
 
-def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monkeypatch, tmp_path):
+def square(number, folder, error):
+    """Leave a file for each run. Number 3 fails, once the others have had time to finish."""
+    (folder / f"{number}-{uuid4()}").touch()
+    if number == 3 and not (folder / "mended").exists():
+        while len(list(folder.iterdir())) < 4:
+            time.sleep(0.01)
+        time.sleep(0.3)
+        raise error("the task's own")
+    return number**2
+
+
+@pytest.mark.parametrize("error", [TimeoutError, FileNotFoundError, CancelledError, ValueError])
+def test_a_tasks_error_ends_the_run_and_the_finished_tasks_are_kept(machines, tmp_path, error):
+    runs = tmp_path / "runs"
+    runs.mkdir()
+    tasks = [partial(square, number, runs, error) for number in range(4)]
+    options = {"scheduler": machines[0], "cache": tmp_path / "cache"}
+    with pytest.raises(error, match="the task's own"):
+        run_tasks("", tasks, **options)
+    (runs / "mended").touch()
+    assert run_tasks("", tasks, **options) == [0, 1, 4, 9]
+    assert sorted(path.name[0] for path in runs.glob("*-*")) == list("01233")
+
+
+def test_a_worker_with_other_code_is_refused(machines, monkeypatch):
+    monkeypatch.setattr(cluster, "installation", os.getpid)
+    with pytest.raises(UserError, match="runs other code"):
+        cluster.connect(machines[0])
+
+
+def test_a_lost_worker_changes_no_number_and_a_lost_scheduler_is_named(machines, monkeypatch):
     address, (scheduler, *workers) = machines
 
     def experiment(**options):
@@ -79,22 +114,14 @@ def test_the_cluster_gives_the_local_numbers_though_a_worker_dies(machines, monk
         methods = protocol.methods | {"Mine": OnlyOnThisMachine()}
         return evaluate(methods, ["glass", "vehicle"], protocol=protocol, **options).scores
 
-    def store_and_kill_one(cache, number, result, store=Cache.store):
-        store(cache, number, result)
+    def kill_a_worker_midway(cache, number, result):
         if number == 7:
             workers[0].kill()
 
     local = experiment()
-    _check_that_estimators_follow_the_backend(address)
-    monkeypatch.setattr(Cache, "store", store_and_kill_one)
-    remote = experiment(scheduler=address, cache=tmp_path / "cache")
-    pd.testing.assert_frame_equal(remote, local, check_exact=True)
+    monkeypatch.setattr(Cache, "store", kill_a_worker_midway)
+    pd.testing.assert_frame_equal(experiment(scheduler=address), local, check_exact=True)
     assert workers[0].poll() is not None and workers[1].poll() is None
-    assert any((tmp_path / "cache").iterdir()) and not any(tmp_path.glob("machine*/*"))
-
-    with monkeypatch.context() as patch, pytest.raises(UserError, match="runs other code"):
-        patch.setattr(cluster, "installation", os.getpid)
-        cluster.connect(address)
 
     monkeypatch.setattr(Cache, "store", lambda *arguments: scheduler.kill())
     with pytest.raises(UserError, match=f"scheduler at {address} was lost"):

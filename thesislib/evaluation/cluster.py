@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -62,19 +62,13 @@ def _run_checked(expected: str, work: Callable, task: Any) -> Any:
 
 
 @contextmanager
-def _naming_a_lost_scheduler(address: str) -> Iterator[None]:
-    from distributed.client import ClosedClientError
-    from distributed.comm import CommClosedError
-
+def _naming_a_lost_scheduler(client: Any, address: str) -> Iterator[None]:
+    """A task's own error must be raised outside this context, since it can be of any type."""
     try:
         yield
-    except (OSError, CancelledError, ClosedClientError) as error:
-        # What a task raised is the task's own fault, and carries a note that says so.
-        if (
-            isinstance(error, OSError)
-            and not isinstance(error, CommClosedError)
-            and hasattr(error, "__notes__")
-        ):
+    except Exception as error:
+        # What a closed client raises depends on Dask's version.
+        if client.status == "running" and not isinstance(error, OSError | CancelledError):
             raise
         raise UserError(
             f"The connection to the Dask scheduler at {address} was lost. Start it and run again: "
@@ -82,27 +76,38 @@ def _naming_a_lost_scheduler(address: str) -> Iterator[None]:
         ) from error
 
 
+def _fetch_finished(running: set[Any]) -> Iterator[Any]:
+    """Yield the results that are ready, and take their futures out of ``running``."""
+    for future in [one for one in running if one.done() and one.status != "error"]:
+        try:
+            result = future.result(timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            # A finished result can still be lost with its worker, and is then computed again.
+            continue
+        running.remove(future)
+        yield result
+
+
 def run_on_cluster(address: str, work: Callable, tasks: Iterable[Any]) -> Iterator[Any]:
-    """Yield ``work(task)`` for each task, as it ends.
+    """Yield ``work(task)`` for each task, as it ends. A task's error follows the finished results.
 
     The scheduler holds each task with its data, so it can give a lost worker's tasks to another.
     joblib's backend would scatter the data instead, and lose it with the worker.
     """
-    with connect(address) as client, _naming_a_lost_scheduler(address), warnings.catch_warnings():
+    waiting = iter(tasks)
+    running: set[Any] = set()
+    with connect(address) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        waiting, running = iter(tasks), set[Any]()
         while True:
-            _wait_for_a_worker(client, address, WORKER_SECONDS)
-            capacity = _TASKS_PER_THREAD * sum(client.nthreads().values()) - len(running)
-            running |= {
-                client.submit(_run_checked, installation(), work, task, pure=False)
-                for task in islice(waiting, max(capacity, not running))
-            }
-            if not running:
-                return
-            for future in [future for future in running if future.done()]:
-                # A finished result can still be lost with its worker, and is then computed again.
-                with suppress(TimeoutError):
-                    yield future.result(timeout=CONNECT_SECONDS)
-                    running.remove(future)
+            with _naming_a_lost_scheduler(client, address):
+                _wait_for_a_worker(client, address, WORKER_SECONDS)
+                capacity = _TASKS_PER_THREAD * sum(client.nthreads().values()) - len(running)
+                for task in islice(waiting, max(capacity, 0 if running else 1)):
+                    running.add(client.submit(_run_checked, installation(), work, task, pure=False))
+                if not running:
+                    return
+                failed = [future for future in running if future.status == "error"]
+                yield from _fetch_finished(running)
+            if failed:
+                failed[0].result()  # raises the task's error, with the worker's traceback
             time.sleep(0.02)
