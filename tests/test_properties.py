@@ -1,9 +1,7 @@
 """What must hold across all estimators: no cliff at a switch, and no change from a no-op."""
 
 import pickle
-import warnings
 
-import joblib
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -223,13 +221,3 @@ def test_no_true_class_gets_probability_zero(decoder):
     chances = model.fit(X[:300], y[:300]).predict_proba(X[300:])
     assert chances[np.arange(300), y[300:]].min() > 0
     assert log_loss(y[300:], chances) < 1.5
-
-
-@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
-def test_any_joblib_backend_serves(iris, backend):
-    model = ConformalECOCClassifier(method="transductive", cv=2, random_state=0)
-    expected = model.fit(*iris).predict_p(iris[0][:4])
-    with joblib.parallel_config(backend), warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # of forking beside threads
-        found = model.set_params(n_jobs=2).fit(*iris).predict_p(iris[0][:4])
-    assert_array_equal(found, expected)

@@ -1,9 +1,10 @@
 """Threads: holding BLAS and OpenMP to one, and running our own work in several."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -13,10 +14,15 @@ _LOCK = threading.Lock()
 _blas_limit, _blas_holders = ExitStack(), 0
 
 
-@cache
-def _controller(user_api: str) -> ThreadpoolController:
-    """Finding the libraries takes milliseconds, so it is done once."""
-    return ThreadpoolController().select(user_api=user_api)
+@lru_cache(maxsize=1)
+def _libraries(n_modules: int) -> tuple[ThreadpoolController, ThreadpoolController]:
+    """The loaded BLAS and OpenMP libraries.
+
+    Finding them takes longer than a small prediction, so it is done again only after an import,
+    which may have loaded one more.
+    """
+    controller = ThreadpoolController()
+    return controller.select(user_api="blas"), controller.select(user_api="openmp")
 
 
 @contextmanager
@@ -26,12 +32,13 @@ def one_thread() -> Iterator[None]:
     BLAS has one setting for the whole process, so the last thread to leave restores it.
     """
     global _blas_holders
+    blas, openmp = _libraries(len(sys.modules))
     with _LOCK:
-        if not _blas_holders:
-            _blas_limit.enter_context(_controller("blas").limit(limits=1))
+        if any(library["num_threads"] != 1 for library in blas.info()):
+            _blas_limit.enter_context(blas.limit(limits=1))
         _blas_holders += 1
     try:
-        with _controller("openmp").limit(limits=1):
+        with openmp.limit(limits=1):
             yield
     finally:
         with _LOCK:

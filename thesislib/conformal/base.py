@@ -22,9 +22,10 @@ from thesislib._parallel import parallel
 from thesislib._parameters import check_choice, check_fraction
 from thesislib._progress import quiet_at_first
 from thesislib._row_keys import row_draws
+from thesislib._unstable import take_rows
 from thesislib.conformal.folds import Folds, calibration_split, inner_folds
 from thesislib.conformal.pvalues import count_by_class, count_in_sorted, p_values
-from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.columns import count_rows
 
 
 class Scorer(Protocol):

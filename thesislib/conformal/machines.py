@@ -10,6 +10,7 @@ import numpy as np
 
 from thesislib._inputs import numeric_table
 from thesislib._parameters import check_choice, named_part
+from thesislib._unstable import take_rows
 from thesislib.codes._names import CODES, build_code, is_auto, settle_auto
 from thesislib.codes.automatic import MOST_CLASSES_FOR_PAIRS
 from thesislib.codes.base import FixedCode
@@ -20,7 +21,7 @@ from thesislib.conformal.pooling import PooledRefits
 from thesislib.decoders import BlendedDecoder
 from thesislib.learners import RidgeLogistic
 from thesislib.learners.base import Columns
-from thesislib.learners.columns import fit_columns_on, take_rows, training_table
+from thesislib.learners.columns import fit_columns_on, training_table
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.learners.pairwise import is_pairwise
 from thesislib.multiclass.parts import NamedPartsMixin

@@ -10,9 +10,9 @@ from thesislib._batches import batches
 from thesislib._distances import euclidean, safe_unit
 from thesislib._inputs import numeric_table
 from thesislib._parameters import check_count
+from thesislib._unstable import take_rows
 from thesislib.conformal.base import ConformalClassifier
 from thesislib.conformal.folds import Folds
-from thesislib.learners.columns import take_rows
 
 
 def _smallest(distances: np.ndarray, k: int) -> np.ndarray:

@@ -9,10 +9,11 @@ from sklearn.utils.parallel import delayed
 from thesislib._batches import batches
 from thesislib._parallel import parallel
 from thesislib._sharing import shared
+from thesislib._unstable import take_rows
 from thesislib.conformal.aggregators import Aggregator
 from thesislib.conformal.folds import Folds
 from thesislib.learners.base import Columns
-from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.columns import count_rows
 from thesislib.learners.refit import fit_precisely, has_warm_refit, refitted_log_odds
 
 # Each is a few minutes of work.

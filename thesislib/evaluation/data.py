@@ -10,8 +10,8 @@ from sklearn.base import clone
 
 from thesislib._inputs import encode_groups, encode_labels, frame_as_pandas
 from thesislib._sharing import shared
+from thesislib._unstable import take_rows
 from thesislib.datasets import Dataset, LabelledTable, load_uci
-from thesislib.learners.columns import take_rows
 
 Rows = tuple[Any, np.ndarray]
 

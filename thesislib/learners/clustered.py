@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from thesislib._inputs import check_table, numeric_table, row_weights
 from thesislib._parameters import check_count
 from thesislib._threads import one_thread
+from thesislib._unstable import take_rows
 from thesislib.learners.base import BinaryLearner
-from thesislib.learners.columns import count_rows, fit_columns_on, take_rows
+from thesislib.learners.columns import count_rows, fit_columns_on
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.learners.scaling import moments
 from thesislib.learners.stumps import StumpAdaBoost

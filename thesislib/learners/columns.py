@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import delayed
 
 from thesislib._inputs import refuse_times
 from thesislib._parallel import parallel
 from thesislib._sharing import shared
+from thesislib._unstable import take_rows
 from thesislib.learners.base import Columns, trainable_part
 from thesislib.learners.pairwise import is_pairwise, kernel_against, on_whole_kernel
 from thesislib.learners.weights import fit_weighted
@@ -19,11 +19,6 @@ from thesislib.learners.weights import fit_weighted
 
 def count_rows(X: Any) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
-    """Take rows by position from an array, sparse matrix, data frame or list."""
-    return X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)
 
 
 def training_table(estimator: Any, X: Any, rows: np.ndarray) -> Any:

@@ -9,8 +9,9 @@ from scipy import sparse
 from thesislib._batches import batches
 from thesislib._inputs import numeric_table
 from thesislib._sharing import shared
+from thesislib._unstable import take_rows
 from thesislib.learners.base import Columns
-from thesislib.learners.columns import EstimatorColumns, count_rows, fit_columns, take_rows
+from thesislib.learners.columns import EstimatorColumns, count_rows, fit_columns
 from thesislib.learners.logistic import (
     MOST_FEATURES_FOR_HESSIANS,
     LinearColumns,

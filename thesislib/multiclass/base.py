@@ -7,10 +7,10 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from thesislib._inputs import check_table, encode_labels
+from thesislib._unstable import take_rows
 from thesislib.decoders.base import learns_from_rows, settle_ties
 from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
 from thesislib.learners.base import BinaryLearner, Columns, JoinedColumns
-from thesislib.learners.columns import take_rows
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.multiclass.costs import check_cost, combine_weights
 from thesislib.multiclass.parts import NamedPartsMixin

@@ -7,12 +7,13 @@ from sklearn.utils import check_random_state
 
 from thesislib._inputs import row_weights
 from thesislib._parameters import check_count, check_fraction
+from thesislib._unstable import take_rows
 from thesislib.codes._names import build_code
 from thesislib.decoders.base import class_sums, positive_bits
 from thesislib.decoders.weighted import FixedWeightDecoder
 from thesislib.learners import StumpAdaBoost, fit_columns
 from thesislib.learners.base import Columns
-from thesislib.learners.columns import fit_columns_on, take_rows
+from thesislib.learners.columns import fit_columns_on
 from thesislib.multiclass.base import CodedClassifier
 from thesislib.multiclass.growth import RoundResult, Stopping, grow
 

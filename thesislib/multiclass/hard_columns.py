@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from thesislib._inputs import row_weights
+from thesislib._unstable import take_rows
 from thesislib.decoders import InstanceDecoder
 from thesislib.decoders.base import class_sums, learns_from_rows
-from thesislib.learners.columns import take_rows
 
 MOST_CLASSES_FOR_FALLBACK = 128
 _MOST_WORD_CELLS, _MOST_ROWS, _TOLERATED_LAG = 2**26, 5000, 0.02

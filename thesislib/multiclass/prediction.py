@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from thesislib._batches import batches
+from thesislib._unstable import take_rows
 from thesislib.decoders.base import settle_ties
-from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.columns import count_rows
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):

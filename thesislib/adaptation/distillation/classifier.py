@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from thesislib._inputs import check_table
 from thesislib._parameters import check_fraction, seeded_clone
+from thesislib._unstable import take_rows
 from thesislib.adaptation.distillation import agreement
 from thesislib.adaptation.distillation.inputs import Source, check_paired_sources, labelled_rows
 from thesislib.adaptation.distillation.views import Teacher, fit_with_gaps, is_seen, stack_rows
-from thesislib.learners.columns import take_rows
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.multiclass import KernelECOCClassifier
 

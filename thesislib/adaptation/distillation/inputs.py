@@ -8,8 +8,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from thesislib._inputs import check_table, encode_labels, plain_labels
+from thesislib._unstable import take_rows
 from thesislib.adaptation.domains import check_list_of_pairs, source_labels, unlabelled_in_target
-from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.columns import count_rows
 
 
 class Source(NamedTuple):

@@ -14,8 +14,9 @@ from sklearn.utils import get_tags
 
 from thesislib._folds import class_balanced_folds
 from thesislib._sharing import shared
+from thesislib._unstable import take_rows
 from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
-from thesislib.learners.columns import count_rows, take_rows
+from thesislib.learners.columns import count_rows
 from thesislib.multiclass import KernelECOCClassifier
 
 _FOLDS, _LEAST_PROBABILITY = 5, 1e-6

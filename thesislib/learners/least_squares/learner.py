@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from thesislib._inputs import check_table, numeric_table, row_weights
 from thesislib._parameters import check_choice, check_positive
 from thesislib._threads import one_thread
+from thesislib._unstable import take_rows
 from thesislib.learners.base import BinaryLearner, Columns
-from thesislib.learners.columns import take_rows
 from thesislib.learners.least_squares.encoding import TableEncoder, distinct_rows
 from thesislib.learners.least_squares.features import ZScores
 from thesislib.learners.least_squares.kernels import BANDWIDTHS

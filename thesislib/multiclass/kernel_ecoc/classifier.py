@@ -12,8 +12,8 @@ from thesislib._inputs import check_table, encode_labels, row_weights
 from thesislib._parameters import check_choice
 from thesislib._sharing import sharing_at_least
 from thesislib._threads import one_thread
+from thesislib._unstable import take_rows
 from thesislib.decoders.base import settle_ties
-from thesislib.learners.columns import take_rows
 from thesislib.learners.least_squares.encoding import TableEncoder, distinct_rows
 from thesislib.learners.least_squares.features import without_gaps
 from thesislib.learners.least_squares.metric import METRICS, learn_relevance, metric_sample
