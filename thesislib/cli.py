@@ -35,7 +35,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    reproduce = commands.add_parser("reproduce", help="re-run chapters, then render the book")
+    reproduce = commands.add_parser(
+        "reproduce", help="re-run chapters, check their results, and render the book"
+    )
     add = reproduce.add_argument
     add("chapters", nargs="*", metavar="CHAPTER", help="a number or a name; all by default")
     add("--quick", action="store_true", help="fewer repeats and folds, on the same data")
@@ -51,8 +53,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--scheduler", metavar="ADDRESS", help="run the tasks on this Dask scheduler's workers")
     add("--offline", action="store_true", help="download nothing")
-    add("--strict", action="store_true", help="fail if a chapter's data are missing")
-    add("--update", action="store_true", help="also replace the stored notebooks and results")
+    add(
+        "--strict",
+        action="store_true",
+        help="fail if a chapter's data are missing, or a result differs from the stored one",
+    )
+    add("--update", action="store_true", help="also replace the stored results of this profile")
 
     render = commands.add_parser("render", help="render the stored results, running nothing")
 
@@ -126,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(command: str, **options: Any) -> str:
-    """Return the closing line."""
+    """Return the closing message."""
     if command == "predict":
         from thesislib.prediction.command import predict
 
@@ -144,7 +150,7 @@ def _run(command: str, **options: Any) -> str:
         return f"Open {compare(out=out, **options)}"
     if command == "render":
         return f"Open {render(PROJECT_ROOT, out)}"
-    return f"Open {reproduce(PROJECT_ROOT, out, Request(**options))}"
+    return reproduce(PROJECT_ROOT, out, Request(**options))
 
 
 @contextmanager

@@ -95,7 +95,7 @@ def test_missing_data_keeps_the_stored_page_unless_strict(miniature, tmp_path, m
         (["-p", "repeat", "2"], "Did you mean repeats?"),
         (["-p", "repeats", "two"], "repeats takes a whole number"),
         (["-p", "out", "here"], "as --out DIR"),
-        (["--update", "--quick"], "takes no --quick"),
+        (["--update", "-p", "repeats", "2"], "takes no -p"),
     ],
 )
 def test_a_bad_request_is_one_line(miniature, tmp_path, capsys, arguments, message):

@@ -1,6 +1,8 @@
 """Tidying an executed notebook, and reading what it shows."""
 
 import base64
+import hashlib
+import json
 
 import nbformat
 from nbformat import NotebookNode
@@ -29,6 +31,26 @@ def _joined_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
         else:
             joined.append(output)
     return joined
+
+
+def code_checksum(notebook: NotebookNode) -> str:
+    """Hash the code cells, but for the parameters that papermill has added."""
+    sources = [
+        cell.source
+        for cell in notebook.cells
+        if cell.cell_type == "code" and "injected-parameters" not in cell.metadata.get("tags", [])
+    ]
+    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
+
+
+def stamp_code(notebook: NotebookNode) -> None:
+    """Record in a notebook that has just run which code gave its outputs."""
+    notebook.metadata.setdefault("thesislib", {})["code_checksum"] = code_checksum(notebook)
+
+
+def outputs_are_current(notebook: NotebookNode) -> bool:
+    """Whether the code cells are still those that gave the outputs."""
+    return notebook.metadata.get("thesislib", {}).get("code_checksum") == code_checksum(notebook)
 
 
 def as_bytes(notebook: NotebookNode) -> bytes:

@@ -9,6 +9,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from thesislib.book.chapters import Chapter
+from thesislib.book.notebooks import code_checksum
 from thesislib.book.outputs import Files
 
 STORED_MARK = "*(Stored full run.)*"
@@ -81,14 +82,9 @@ def mark_not_rerun(notebook: NotebookNode) -> None:
     add_notice(notebook, _box("Not re-run here", text))
 
 
-def _code(notebook: NotebookNode) -> list[str]:
-    cells = (cell for cell in notebook.cells if cell.cell_type == "code")
-    return [c.source for c in cells if "injected-parameters" not in c.metadata.get("tags", [])]
-
-
 def mark_if_outdated(notebook: NotebookNode, chapter: Chapter) -> None:
     """Mark an earlier run's page, if another version of the chapter made it."""
-    if _code(notebook) == _code(nbformat.read(chapter.path, as_version=4)):
+    if code_checksum(notebook) == code_checksum(nbformat.read(chapter.path, as_version=4)):
         return
     earlier = [cell.source for cell in notebook.cells if cell.get("id") == _ID]
     title = "From another version"

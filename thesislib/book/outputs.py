@@ -1,6 +1,7 @@
 """Writing into a folder that may also hold the user's own files.
 
-Files are written in *sets*: the book's pages, a chapter's results, its notebook, or a report.
+Files are written in *sets*: the book's pages, a chapter's results, its notebook, a report,
+or the values that did not match the stored ones.
 ``thesislib-files/<set>.json`` lists each file of a set with its checksum. A file is ours, to replace or
 remove, only while it matches that list. A file listed with no checksum was there before the list
 was: it is copied aside before it is replaced, and is never removed.
@@ -20,7 +21,9 @@ from thesislib._files import replace_together, write_whole
 Files = Mapping[str, bytes]
 Ledger = dict[str, list[str]]
 LEDGERS = "thesislib-files"
-PAGES, REPORT = "html", "report"
+PAGES = "html"
+REPORT = "report"
+MISMATCHES = "mismatches"
 
 
 def checksum(content: bytes) -> str:

@@ -7,6 +7,9 @@ from typing import Any
 
 from thesislib.book.outputs import Files, checksum
 
+# The key of a record that lists the rows of its results which came from the stored run.
+COPIED_ROWS = "copied_rows"
+
 
 def _read(path: Path) -> dict[str, Any]:
     try:

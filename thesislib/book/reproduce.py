@@ -17,13 +17,20 @@ from thesislib._files import write_whole
 from thesislib.book import notebooks, notices
 from thesislib.book.chapters import Chapter, check_parameter_names, find_chapters
 from thesislib.book.kernels import Kernels
-from thesislib.book.outputs import PAGES, Files, OutputFolder
+from thesislib.book.outputs import MISMATCHES, PAGES, Files, OutputFolder
 from thesislib.book.record import read_outputs, results_to_store
 from thesislib.book.render import build_html, check_pages
+from thesislib.book.verification import MISMATCHES_FILE, Verification, stored_folder
 from thesislib.book.workspace import workspace
 from thesislib.datasets import downloads
+from thesislib.display.export import csv_bytes
 from thesislib.evaluation import settings
 from thesislib.evaluation.cluster import connect
+
+# The changed parameters of each chapter that is to run, by its name.
+Plan = Mapping[str, dict[str, Any]]
+# The closing message names so many values. The output folder has them all.
+_MOST_MISMATCHES_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,7 @@ def _rerun(
     folder.mkdir()
     notebook = kernels.execute(chapter.path, parameters, folder, variables)
     _say(f"{chapter.name}: done in {time.monotonic() - start:.0f} s")
+    notebooks.stamp_code(notebook)
     if parameters:
         notices.mark_changed(notebook, chapter, parameters, quick)
     return notebook
@@ -113,7 +121,7 @@ def _results_file(chapter: Chapter) -> str:
 def _run_chapters(
     root: Path,
     chapters: Sequence[Chapter],
-    plan: Mapping[str, dict[str, Any]],
+    plan: Plan,
     request: Request,
     scratch: Path,
     executed: dict[str, bytes],
@@ -166,8 +174,48 @@ def _inherit(folder: OutputFolder, left_out: Sequence[Chapter], staged: Path) ->
     return executed
 
 
-def reproduce(root: Path, out: Path, request: Request) -> Path:
-    """Re-run chapters into ``out``, render the book there, and return its first page."""
+def _verify(
+    root: Path, chapters: Sequence[Chapter], plan: Plan, outputs: Mapping[str, Files]
+) -> Verification:
+    verification = Verification()
+    for chapter in chapters:
+        if chapter.name in plan:
+            stored = stored_folder(root, chapter, plan[chapter.name])
+            verification.add(chapter.name, outputs[chapter.name], stored)
+        else:
+            verification.leave_out(chapter.name, "their data are missing")
+    return verification
+
+
+def _files_to_store(
+    root: Path, chapter: Chapter, parameters: Mapping[str, Any], outputs: Files, notebook: bytes
+) -> dict[Path, bytes]:
+    """What ``--update`` writes into the project. The quick profile stores no notebook."""
+    folder = stored_folder(root, chapter, parameters)
+    assert folder is not None
+    page_changed = notebook != chapter.path.read_bytes()
+    results = results_to_store(chapter.name, outputs, folder, page_changed)
+    files = {folder / path: content for path, content in results.items()}
+    if not parameters:
+        files[chapter.path] = notebook
+    return files
+
+
+def _closing_message(out: Path, verification: Verification) -> str:
+    lines = [f"Open {out / 'html' / 'index.html'}", verification.summary(_MOST_MISMATCHES_LISTED)]
+    if len(verification.mismatches):
+        lines.append(
+            f"The rest are listed in {out / MISMATCHES_FILE}. Another processor, or other "
+            "versions than those of constraints.txt, can move a few values."
+        )
+    return "\n".join(lines)
+
+
+def reproduce(root: Path, out: Path, request: Request) -> str:
+    """Re-run chapters into ``out``, compare their results with the stored ones, and render the book.
+
+    Return the closing message.
+    """
     chapters = find_chapters(root, request.chapters)
     check_parameter_names(chapters, request.parameters)
     # The scorecard sums up the other chapters, and must never lag behind them.
@@ -175,8 +223,10 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
     plan = {
         chapter.name: chapter.parameters(request.quick, request.parameters) for chapter in chapters
     }
-    if request.update and (request.quick or request.parameters):
-        raise UserError("--update stores the published protocol, so it takes no --quick or -p.")
+    if request.update and request.parameters:
+        raise UserError(
+            "--update stores the full protocol or the quick profile, so it takes no -p."
+        )
     if request.scheduler:
         connect(request.scheduler).close()
 
@@ -192,18 +242,33 @@ def reproduce(root: Path, out: Path, request: Request) -> Path:
         left_out = [one for one in find_chapters(root) if one not in chapters]
         executed = _inherit(folder, [] if request.update else left_out, scratch / "staged")
         sets = _run_chapters(root, chapters, plan, request, scratch, executed)
+        verification = _verify(root, chapters, plan, sets)
+        mismatches = verification.mismatches
+        if len(mismatches) and request.strict and not request.update:
+            raise UserError(
+                "The results differ from the stored ones, so --strict renders no book.\n"
+                + verification.summary()
+            )
 
         stored: dict[Path, bytes] = {}
         for chapter in chapters:
             file = _notebook_file(chapter)
             sets[chapter.path.name] = {file: executed[file]}
-            if request.update and chapter.name in plan:
-                changed = executed[file] != chapter.path.read_bytes()
-                results = results_to_store(chapter.name, sets[chapter.name], root / "data", changed)
-                stored |= {root / "data" / path: content for path, content in results.items()}
-                stored[chapter.path] = executed[file]
+            # A chapter with no quick parameters runs in full, and only a full run stores it.
+            if (
+                request.update
+                and chapter.name in plan
+                and request.quick == bool(plan[chapter.name])
+            ):
+                outputs = sets[chapter.name]
+                stored |= _files_to_store(
+                    root, chapter, plan[chapter.name], outputs, executed[file]
+                )
+        sets[MISMATCHES] = {}
+        if len(mismatches):
+            sets[MISMATCHES] = {MISMATCHES_FILE: csv_bytes(mismatches, index=False)}
         summaries = {_notebook_file(chapter) for chapter in chapters if chapter.runs_last}
         box = notices.summary_notice({k: v for k, v in executed.items() if k not in summaries})
         sets[PAGES] = build_html(root, scratch, executed, box, scratch / "staged")
         OutputFolder(out).publish(sets, also=stored)
-    return out / "html" / "index.html"
+    return _closing_message(out, verification)

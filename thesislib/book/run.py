@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from thesislib._errors import UserError
@@ -12,7 +13,7 @@ from thesislib.book.additions import Additions
 from thesislib.book.chapters import Chapter
 from thesislib.book.outputs import OutputFolder
 from thesislib.book.parameters import read_parameters
-from thesislib.book.record import with_record
+from thesislib.book.record import COPIED_ROWS, with_record
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.datasets.published import COLUMNS, KEY
 from thesislib.display.export import csv_bytes, page
@@ -106,12 +107,21 @@ class Run:
         if page.files is not None:
             page.files[path] = content
 
+    def stored_results(self) -> pd.DataFrame:
+        """The stored results, to stand in for a part that this run leaves out.
+
+        The rows are marked, so that the record lists them, and they never count as verified.
+        """
+        return scorecard.chapter_results(self.name).assign(copied=True)
+
     def save(
         self, results: pd.DataFrame, main: Result | None = None, **folds: pd.DataFrame
     ) -> None:
         """Keep the chapter's results, the seeds of its ``main`` evaluation, and values by fold."""
         if results.duplicated([*KEY, "variant"]).any():
             raise ValueError(f"The results of {self.name} give some cell twice.")
+        if "copied" in results:
+            self.record[COPIED_ROWS] = np.flatnonzero(results["copied"].eq(True)).tolist()
         if self._additions:
             results = self._additions.label(results)
         self.mark_exhibits()
