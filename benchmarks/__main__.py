@@ -47,7 +47,6 @@ ON_ALL_CORES = [
     commands.jobs,
     commands.book,
     commands.quick_book,
-    commands.tests,
 ]
 
 

@@ -14,8 +14,9 @@ from unittest import mock
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from benchmarks.scale import apart, dense_table, peak_mebibytes
+from benchmarks.scale import apart, peak_mebibytes
 from benchmarks.timing import Record, seconds
+from tests.support.tables import dense_table
 from thesislib.book.chapters import find_chapters
 from thesislib.cli import main
 from thesislib.prediction import load_model
@@ -59,11 +60,6 @@ def quick_book() -> Iterator[Record]:
     with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
         taken, _ = _thesislib("reproduce", "--strict", "--quick")
     yield {"case": "The quick profile, with compiling", "seconds": taken, "parts": ""}
-
-
-def tests() -> Iterator[Record]:
-    taken = seconds(lambda: subprocess.run(["make", "test"], cwd=ROOT, check=True))
-    yield {"case": "`make test`", "seconds": taken, "parts": ""}
 
 
 def jobs() -> Iterator[Record]:

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.fitting import logistic_peer
-from benchmarks.literal import algorithm_7
 from benchmarks.timing import SOLVERS, Record, best_times, race
+from tests.support.literal import algorithm_7
 from thesislib import BunchingClassifier, ConformalECOCClassifier, ECOCClassifier
 from thesislib.datasets import load_office, load_uci
 from thesislib.decoders import InstanceDecoder

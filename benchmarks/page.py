@@ -10,7 +10,7 @@ import pandas as pd
 from thesislib.display import COLOURS, MARKERS, legend_above, new_figure, panels
 
 DOCS = Path(__file__).parents[1] / "docs"
-AIMED_MINUTES = (10, 9, 3, 5)
+AIMED_MINUTES = (10, 9, 3)
 RACES = {
     "codes": "Fitting a code",
     "one_vs_one": "One-vs-one",
@@ -231,7 +231,7 @@ def _whole_jobs(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
 
 
 def _budgets(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
-    found = pd.concat([tables[name] for name in ("book", "quick_book", "tests")])
+    found = pd.concat([tables[name] for name in ("book", "quick_book")])
     columns = {
         "Run": found["case"],
         "Time": found["seconds"].map(lambda seconds: f"{seconds / 60:.1f}&nbsp;min"),

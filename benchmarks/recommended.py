@@ -34,8 +34,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.scale import apart, dense_table, peak_mebibytes, sparse_table
+from benchmarks.scale import apart, peak_mebibytes
 from benchmarks.timing import Record, best_times, seconds
+from tests.support.tables import dense_table, sparse_table
 from thesislib import KernelECOCClassifier
 from thesislib._threads import one_thread
 from thesislib.datasets import load_confirmation, load_tcga, load_uci

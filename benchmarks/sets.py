@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupShuffleSplit
 
-from benchmarks.scale import separable_blobs
 from benchmarks.timing import Record, seconds
+from tests.support.tables import separable_blobs
 from thesislib import ConformalECOCClassifier
 from thesislib.conformal import region_metrics
 from thesislib.datasets import load_uci

@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit, logit, rel_entr
 from sklearn.naive_bayes import GaussianNB
 
-from benchmarks.literal import algorithm_7, kl_loss
+from tests.support.literal import algorithm_7, kl_loss
 from thesislib import BunchingClassifier
 from thesislib.adaptation.bunching import improve_code
 from thesislib.adaptation.descent import Descent, improve_maps

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn import config_context
 from sklearn.model_selection import GroupKFold, KFold, cross_validate
 
-from benchmarks.scale import separable_blobs
+from tests.support.tables import separable_blobs
 from thesislib import ConformalECOCClassifier, ConformalKNNClassifier
 
 every_machine = pytest.mark.parametrize("kind", [ConformalECOCClassifier, ConformalKNNClassifier])

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.scale import sparse_table
+from tests.support.tables import sparse_table
 from thesislib import KernelECOCClassifier
 from thesislib.learners.least_squares import cells, regression
 from thesislib.learners.least_squares.encoding import Rows

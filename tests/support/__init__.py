@@ -1,0 +1,1 @@
+"""Tables and literal algorithms that the tests share with the benchmarks."""
