@@ -25,3 +25,10 @@ def glass():
 def iris():
     data = load_uci("iris")
     return data.X, data.y
+
+
+@pytest.fixture
+def no_pages(monkeypatch):
+    """Let ``reproduce`` go without Sphinx, for a test that reads no page."""
+    pages = {"html/index.html": b"The book"}
+    monkeypatch.setattr("thesislib.book.reproduce.build_html", lambda *arguments: pages)

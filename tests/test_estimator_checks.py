@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import sklearn
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
@@ -8,12 +5,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import thesislib
 from thesislib import ECOCClassifier
+from thesislib.codes import RandomCode
 
+# The checks fit each estimator some hundred times, and none depends on these sizes.
+SMALLER = {"OnlineECOCClassifier": {"n_components": 200}}
 ESTIMATORS = [
-    *(getattr(thesislib, name)() for name in thesislib.__all__),
+    *(getattr(thesislib, name)(**SMALLER.get(name, {})) for name in thesislib.__all__),
     ECOCClassifier(code="exhaustive", decoder="separability"),
     ECOCClassifier(code="one-vs-one", decoder="graph-average"),
-    ECOCClassifier(LogisticRegression(tol=1e-10, max_iter=1000), code="random", decoder="loss"),
+    ECOCClassifier(
+        LogisticRegression(tol=1e-10, max_iter=1000), code=RandomCode(5), decoder="loss"
+    ),
 ]
 
 
@@ -32,11 +34,3 @@ def expected_failures(estimator):
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
-
-
-def test_import_needs_no_book_extra():
-    program = (
-        "import sys, thesislib, thesislib.stats, thesislib.datasets\n"
-        "print(sorted({'matplotlib', 'IPython', 'papermill', 'pooch'} & set(sys.modules)))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

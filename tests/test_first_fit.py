@@ -5,8 +5,6 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from thesislib._compile_notice import NOTICE
 from thesislib.evaluation import progress
 
@@ -23,21 +21,23 @@ def run(program, tmp_path, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
-def test_the_defaults_on_small_tables_never_load_numba(tmp_path):
+def test_kernel_models_and_the_default_on_small_tables_never_load_numba(tmp_path):
     program = """
 import sys
 from sklearn.datasets import load_digits, load_iris
 from thesislib import *
 for X, y in load_iris(return_X_y=True), load_digits(return_X_y=True):
     assert ECOCClassifier().fit(X, y).score(X, y) > 0.95
+for model in KernelECOCClassifier(), ECOCClassifier(KernelLeastSquares()):
+    assert model.fit(X[:200], y[:200]).score(X, y) > 0.7
 print("numba" in sys.modules)
 """
     assert run(program, tmp_path).stdout == "False\n"
 
 
-@pytest.mark.parametrize(("patience", "said"), [(0, f"{NOTICE}\n"), (1000, "")])
-def test_a_long_compile_says_so_once_and_a_cached_kernel_never(tmp_path, patience, said):
-    assert [run(COMPILE.format(patience), tmp_path).stderr for _ in range(2)] == [said, ""]
+def test_a_long_compile_says_so_and_a_short_or_cached_one_does_not(tmp_path):
+    assert [run(COMPILE.format(0), tmp_path).stderr for _ in range(2)] == [f"{NOTICE}\n", ""]
+    assert not run(COMPILE.format(1000), tmp_path / "another cache").stderr
 
 
 def test_a_chapters_notice_goes_to_the_command_and_not_into_the_page(tmp_path, capsys):

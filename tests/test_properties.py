@@ -17,8 +17,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import get_tags
 
 import thesislib
-from benchmarks.scale import separable_blobs, sparse_table
+from tests.support.tables import separable_blobs, sparse_table
 from thesislib import ConformalECOCClassifier, ECOCClassifier, RidgeLogistic
+from thesislib._sharing import sharing
 from thesislib.codes import DenseCode
 from thesislib.codes._names import CODES
 from thesislib.decoders import SoftInstanceDecoder, StackedDecoder, soft_instance, word_regression
@@ -44,6 +45,13 @@ def held_out_accuracy(model, X, y):
     return clone(model).fit(X[:half], y[:half]).score(X[half:], y[half:])
 
 
+def assert_no_cliff(model, below, above, floor):
+    """Without the floor, a model that is at chance on both sides of a switch would pass."""
+    before, after = (held_out_accuracy(model, *table) for table in (below, above))
+    assert before > floor, model
+    assert after > before - 0.06, model
+
+
 @pytest.mark.parametrize(
     "name",
     [name for name in thesislib.__all__ if get_tags(quick(name)).classifier_tags.multi_class],
@@ -52,17 +60,17 @@ def held_out_accuracy(model, X, y):
 @given(seed=seeds)
 def test_no_cliff_in_accuracy_from_32_classes_to_33(name, seed):
     X, y = separable_blobs(33, 40, 8, seed)
-    model = quick(name)
-    assert held_out_accuracy(model, X, y) > held_out_accuracy(model, X[y < 32], y[y < 32]) - 0.06
+    assert_no_cliff(quick(name), (X[y < 32], y[y < 32]), (X, y), floor=0.8)
 
 
-@pytest.mark.parametrize("decoder", sorted(DECODERS.keys() - {"optimized"}))
 @settings(max_examples=2)
 @given(seed=seeds)
-def test_no_decoder_has_a_cliff_from_32_classes_to_33(decoder, seed):
+@sharing()  # the decoders read the same columns
+def test_no_decoder_has_a_cliff_from_32_classes_to_33(seed):
     X, y = separable_blobs(33, 20, 5, seed)
-    model = ECOCClassifier(decoder=decoder, random_state=seed)
-    assert held_out_accuracy(model, X, y) > held_out_accuracy(model, X[y < 32], y[y < 32]) - 0.06
+    for decoder in DECODERS.keys() - {"optimized"}:
+        model = ECOCClassifier(decoder=decoder, random_state=seed)
+        assert_no_cliff(model, (X[y < 32], y[y < 32]), (X, y), floor=0.8)
 
 
 def test_the_pairs_return_only_where_they_are_needed_and_affordable():
@@ -87,10 +95,14 @@ def test_the_pairs_return_only_where_they_are_needed_and_affordable():
 def test_no_cliff_in_set_size_where_the_code_switches(below, options, seed, n_features):
     def size(X, y):
         model = ConformalECOCClassifier(random_state=seed, **options).fit(X[100:], y[100:])
-        return model.predict_set(X[:100], 0.2).sum(axis=1).mean()
+        sets = model.predict_set(X[:100], 0.2)
+        assert sets[np.arange(100), y[:100]].mean() > 0.6
+        return sets.sum(axis=1).mean()
 
     X, y = separable_blobs(below + 1, 40, n_features, seed)
-    assert size(X, y) < size(X[y < below], y[y < below]) + 0.3
+    before = size(X[y < below], y[y < below])
+    assert before < 1.3
+    assert size(X, y) < before + 0.3
 
 
 @every_estimator
@@ -100,7 +112,7 @@ def test_no_cliff_in_accuracy_from_256_features_to_257(name, seed):
     X, y = make_blobs(300, 257, centers=3, cluster_std=12, random_state=seed)
     model = quick(name)
     y = labels_for(model, y)
-    assert held_out_accuracy(model, X, y) > held_out_accuracy(model, X[:, :256], y) - 0.06
+    assert_no_cliff(model, (X[:, :256], y), (X, y), floor=0.8)
 
 
 @pytest.mark.parametrize(
@@ -117,6 +129,7 @@ def test_no_cliff_in_accuracy_from_256_features_to_257(name, seed):
 def test_the_default_is_as_accurate_on_both_sides_of_a_switch(module, threshold, value, seed):
     X, y = make_blobs(1400, 8, centers=13, cluster_std=4, random_state=seed)
     before = held_out_accuracy(ECOCClassifier(), X, y)
+    assert before > 0.7
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, threshold, value)
         assert held_out_accuracy(ECOCClassifier(), X, y) == pytest.approx(before, abs=0.01)

@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.linalg import block_diag
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import cross_validate
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
 
 from thesislib import BunchingClassifier, HFAClassifier, SHFRClassifier
 
@@ -44,13 +48,37 @@ def test_a_class_only_in_the_target_is_still_predicted(make, kept):
     assert make().fit(X, y, [(SOURCE[rows], y[rows])]).score(X, y) > 0.9
 
 
-def test_the_source_changes_the_scores_and_several_are_taken(make):
-    scores = [
-        make().fit(X, y, sources).decision_function(X)
-        for sources in (None, [(SOURCE, y)], [(SOURCE, y), (SOURCE[:20, :3], y[:20])])
-    ]
-    assert not np.allclose(scores[0], scores[1])
-    assert not np.allclose(scores[1], scores[2])
+SOURCES = [(SOURCE, y), (SOURCE[:20, :8], y[:20])]
+
+
+def test_several_sources_serve_in_any_order(make):
+    forwards, backwards = (make().fit(X[:15], y[:15], one) for one in (SOURCES, SOURCES[::-1]))
+    assert forwards.score(X[15:], y[15:]) > 0.9
+    np.testing.assert_allclose(
+        forwards.decision_function(X), backwards.decision_function(X), atol=0.01
+    )
+
+
+def test_bunching_maps_each_source_onto_the_code_words_of_its_classes():
+    model = BunchingClassifier().fit(X, y, SOURCES)
+    for number, (table, labels) in enumerate(SOURCES):
+        nearest = cdist(model.transform(table, source=number), model.code_words_).argmin(axis=1)
+        assert np.mean(model.classes_[nearest] == labels) > 0.8
+
+
+def test_hfa_with_two_sources_is_one_svm_on_a_kernel_of_three_blocks():
+    model = HFAClassifier(C=0.001, capacity=1, standardize=False).fit(X, y, SOURCES)
+    tables, labels = zip((X, y), *SOURCES, strict=True)
+    kernel = 2 * block_diag(*(table @ table.T for table in tables))
+    peer = OneVsRestClassifier(SVC(C=0.001, kernel="precomputed", tol=1e-6))
+    expected = peer.fit(kernel, np.concatenate(labels)).decision_function(kernel[:30])
+    np.testing.assert_allclose(model.decision_function(X), expected, atol=0.01)
+
+
+def test_shfr_maps_the_weights_of_both_sources():
+    weights = SHFRClassifier().fit(X, y, SOURCES).map_.toarray()
+    assert weights.shape == (20, 40 + 8)
+    assert weights[:, :40].any() and weights[:, 40:].any()
 
 
 def test_sparse_tables_give_the_dense_result(make):
@@ -60,10 +88,16 @@ def test_sparse_tables_give_the_dense_result(make):
     np.testing.assert_allclose(model.decision_function(X), dense, atol=1e-5)
 
 
-def test_constant_and_huge_features(make):
+def test_huge_units_and_constant_features_change_nothing(make):
     odd = np.c_[X * 1e200, np.ones(30)]
-    probabilities = make().fit(odd, y, [(np.ones((30, 2)), y)]).predict_proba(odd)
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    expected = make().fit(X, y, [(SOURCE, y)]).predict_proba(X)
+    found = make().fit(odd, y, [(SOURCE * 1e-200, y)]).predict_proba(odd)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_a_constant_source_does_no_harm(make):
+    model = make().fit(X[:15], y[:15], [(np.ones((30, 2)), y)])
+    assert model.score(X[15:], y[15:]) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from thesislib.datasets._location import PROJECT_ROOT
 
 @pytest.fixture
 def miniature(tmp_path, monkeypatch):
-    """A book with our configuration and no chapters. Call the result to add the one chapter."""
+    """A book with our configuration and no chapters. Call the result to add a chapter."""
     root = tmp_path / "book"
     for folder in ("chapters", "docs", "data/results"):
         (root / folder).mkdir(parents=True)
@@ -26,7 +26,7 @@ def miniature(tmp_path, monkeypatch):
     )
     monkeypatch.setattr("thesislib.datasets._location.PROJECT_ROOT", root)
 
-    def add_chapter(source, **notes):
+    def add_chapter(source, name="01-tiny", **notes):
         cells = [
             new_markdown_cell("# Tiny"),
             new_code_cell("repeats = 3\nnames = ['a']", metadata={"tags": ["parameters"]}),
@@ -34,7 +34,7 @@ def miniature(tmp_path, monkeypatch):
         ]
         kernel = {"name": "python3", "language": "python", "display_name": "Python 3"}
         notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel, "thesislib": notes})
-        nbformat.write(notebook, root / "chapters/01-tiny.ipynb")
-        return root / "chapters/01-tiny.ipynb"
+        nbformat.write(notebook, root / f"chapters/{name}.ipynb")
+        return root / f"chapters/{name}.ipynb"
 
     return add_chapter

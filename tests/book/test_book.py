@@ -1,5 +1,6 @@
 """The stored book is whole: every published cell, exhibit and link has its place."""
 
+import copy
 import hashlib
 import html
 import json
@@ -12,7 +13,7 @@ import pytest
 
 import thesislib
 from thesislib.book.chapters import find_chapters
-from thesislib.book.notebooks import stored_figures
+from thesislib.book.notebooks import outputs_are_current, stored_figures
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.display import select
 from thesislib.display.tables import BRACKETS
@@ -53,18 +54,29 @@ def test_the_chapter_and_the_scorecard_show_the_verdicts_of_the_stored_results(c
             assert " ".join(headline[1:]) in re.sub(r"<[^>]*>", "", page)
 
 
+def facts(text):
+    """The numbers and the verdicts of a text, in their order."""
+    verdict = r"(?:does not )?(?:replicates?|holds?)\b|inconclusive"
+    return re.findall(rf"−?\d+(?:[.,]\d+)*|{verdict}", " ".join(text.split()))
+
+
 def test_the_readme_gives_the_stored_findings():
-    readme = " ".join((PROJECT_ROOT / "README.md").read_text(encoding="utf-8").split())
+    """It may word them as it likes, and leave claims out."""
+    readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8")
     card, appendix = scorecard.scorecard(), scorecard.chapter_results("B-as-probably-run")
     found = pd.concat([scorecard.all_results(), appendix])
-    expected = [
-        f"**{percent_close(found, 'main'):.0f}% are within 2 points**",
-        f"rises to {percent_close(found, PROBABLY):.0f}%",
-        f"frozen, {len(verdicts.changes(card, scorecard.scorecard(scorecard.FRESH_SEED)))} verdict",
-        *(verdicts.tally(card, is_number) for is_number in (True, False)),
-        *(f"- {one.claim} **{one.verdicts}** {one.qualifier}" for one in verdicts.headlines(card)),
+    for variant in ("main", PROBABLY):
+        assert f"{percent_close(found, variant):.0f}%" in readme
+    n_changes = len(verdicts.changes(card, scorecard.scorecard(scorecard.FRESH_SEED)))
+    assert re.findall(r"(\d+)\s+verdicts?\b", readme) == [str(n_changes)]
+    for is_number in (True, False):
+        assert " ".join(facts(verdicts.tally(card, is_number))) in " ".join(facts(readme))
+
+    stored = [
+        facts(f"{one.claim} {one.verdicts} {one.qualifier}") for one in verdicts.headlines(card)
     ]
-    assert not [line for line in expected if line not in readme]
+    quoted = re.findall(r"(?m)^- Claim:.*(?:\n  .*)*", readme)
+    assert quoted and [claim for claim in quoted if facts(claim) not in stored] == []
 
 
 def test_the_readme_gives_the_stored_confirmation():
@@ -80,17 +92,28 @@ def test_the_readme_gives_the_stored_confirmation():
         assert f"| {accuracy.mean():.1f}% | {leads}| {losses}|" in readme
 
 
+@pytest.mark.parametrize("profile", ["full", "quick"])
 @pytest.mark.parametrize(
-    "path", sorted(PROJECT_ROOT.glob("data/results/*.csv")), ids=lambda p: p.stem
+    "name", sorted(one.stem for one in PROJECT_ROOT.glob("data/results/*.csv"))
 )
-def test_the_stored_results_carry_their_record(path):
+def test_the_stored_results_are_those_of_the_chapters_parameters(name, profile):
+    (chapter,) = find_chapters(PROJECT_ROOT, [name])
+    folder, changes = ("data/quick", chapter.quick) if profile == "quick" else ("data", {})
+    path = PROJECT_ROOT / folder / "results" / f"{name}.csv"
     record = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-    (chapter,) = find_chapters(PROJECT_ROOT, [path.stem])
-    assert record["parameters"] | {"out": ""} == chapter.defaults
+    assert record["parameters"] | {"out": ""} == chapter.defaults | changes
     assert record["files"] == {
         f"results/{path.name}": hashlib.sha256(path.read_bytes()).hexdigest()
     }
     assert record["source"]["fingerprint"] and record["versions"]["scikit-learn"]
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_no_code_cell_was_edited_after_its_outputs_were_stored(name):
+    assert outputs_are_current(NOTEBOOKS[name]), f"Run: thesislib reproduce {name} --update"
+    edited = copy.deepcopy(NOTEBOOKS[name])
+    [cell for cell in edited.cells if cell.cell_type == "code"][-1].source += "\nseed = 1"
+    assert not outputs_are_current(edited)
 
 
 @pytest.mark.parametrize("chapter", [*CLAIMS, "B-as-probably-run"])

@@ -104,12 +104,13 @@ def test_a_bad_request_is_one_line(miniature, tmp_path, capsys, arguments, messa
     assert re.fullmatch(f"thesislib: .*{message}.*\n", capsys.readouterr().err)
 
 
-def test_a_users_own_html_folder_is_left_alone(tmp_path, capsys):
+def test_a_users_own_site_is_refused_before_any_work(tmp_path, capsys):
     (tmp_path / "html").mkdir()
     (tmp_path / "html/index.html").write_text("mine")
     assert main(["render", "--out", str(tmp_path)]) == 1
     assert (tmp_path / "html/index.html").read_text() == "mine"
-    assert "index.html is not ours" in capsys.readouterr().err
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "index.html" in line
 
 
 def test_two_runs_do_not_share_a_folder(tmp_path, capsys):

@@ -50,6 +50,7 @@ def outputs(path, wanted):
     ]
 
 
+@pytest.mark.whole_job
 def test_a_quick_run_on_two_sets(tmp_path):
     arguments = ["4", "--quick", "-p", "datasets", "iris,glass", "--jobs", "1"]
     assert main(["reproduce", *arguments, "--out", str(tmp_path)]) == 0

@@ -1,12 +1,14 @@
 """Output folders hold the user's files too, and a write may fail at any point."""
 
 import errno
-from pathlib import Path
+import io
+import json
+import os
+from itertools import count
 
 import pytest
 
-from thesislib._errors import UserError
-from thesislib.book.outputs import PAGES, REPORT, OutputFolder
+from thesislib.book.outputs import OutputFolder
 from thesislib.cli import main
 
 BOOK = {"html/index.html": b"one", "html/old.html": b"old", "html/_static/book.css": b"css"}
@@ -20,109 +22,118 @@ def write(folder, files):
         (folder / name).write_bytes(content)
 
 
-def read(folder, ledgers=False):
-    files = {
-        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
-    }
-    return {k: v for k, v in files.items() if ledgers or "thesislib-" not in k}
+def read(folder):
+    """The files, but for the lock and the lists of what we wrote."""
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return {name: content for name, content in files.items() if "thesislib-" not in name}
 
 
-def publish(folder, files, name=PAGES):
-    OutputFolder(folder).publish({name: files})
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
 
 
-def test_only_our_files_are_replaced_or_removed(tmp_path):
-    write(tmp_path, THEIRS)
-    publish(tmp_path, BOOK)
-    publish(tmp_path, NEXT)
-    assert read(tmp_path) == NEXT | THEIRS
-    OutputFolder(tmp_path).clean()
-    assert read(tmp_path, ledgers=True) == THEIRS
+@pytest.fixture
+def render(out, monkeypatch):
+    """Run ``thesislib render``, with the given pages in place of Sphinx's. Return its status."""
+
+    def render(pages):
+        monkeypatch.setattr("thesislib.book.render.build_html", lambda *arguments: pages)
+        return main(["render", "--out", str(out)])
+
+    return render
 
 
-@pytest.mark.parametrize(
-    ("file", "message"), [("html/new.html", "is not ours"), ("html/index.html", "has been changed")]
-)
-def test_a_users_file_in_the_way_stops_the_whole_write(tmp_path, file, message):
-    publish(tmp_path, BOOK)
-    write(tmp_path, {file: b"mine"})
-    before = read(tmp_path, ledgers=True)
-    with pytest.raises(UserError, match=message):
-        publish(tmp_path, NEXT)
-    assert read(tmp_path, ledgers=True) == before
+def test_only_our_files_are_replaced_or_removed(out, render):
+    write(out, THEIRS)
+    assert render(BOOK) == render(NEXT) == 0
+    assert read(out) == NEXT | THEIRS
+    OutputFolder(out).clean()
+    assert read(out) == THEIRS and os.listdir(out) == ["html"]  # noqa: PTH208
 
 
-def test_a_changed_file_that_is_no_longer_written_stays(tmp_path):
-    publish(tmp_path, BOOK)
-    write(tmp_path, {"html/old.html": b"mine"})
-    publish(tmp_path, NEXT)
-    assert read(tmp_path) == NEXT | {"html/old.html": b"mine"}
+@pytest.mark.parametrize("file", ["html/new.html", "html/index.html"])
+def test_a_users_file_in_the_way_is_named_and_nothing_changes(out, render, capsys, file):
+    render(BOOK)
+    write(out, {file: b"mine"})
+    assert render(NEXT) == 1
+    assert str(out / file) in capsys.readouterr().err
+    assert read(out) == BOOK | {file: b"mine"}
 
 
-def test_a_folder_of_the_first_release_serves_and_loses_nothing(tmp_path):
-    results = {"results/04-a.csv": b"source,table,dataset,setting,method,value,std,variant\n1"}
-    write(tmp_path, BOOK | THEIRS | results | {"report.html": b"mine"})
-    publish(tmp_path, NEXT)
-    assert OutputFolder(tmp_path).earlier("04-a", "results/04-a.csv") == results
-    publish(tmp_path, {"results/04-a.csv": b"2"}, "04-a")
-    kept = {
-        "replaced/html/index.html": b"one",
-        "replaced-2/results/04-a.csv": results["results/04-a.csv"],
-    }
-    assert read(tmp_path) == BOOK | NEXT | THEIRS | kept | {
-        "results/04-a.csv": b"2",
-        "report.html": b"mine",
-    }
-    with pytest.raises(UserError, match="is not ours"):
-        publish(tmp_path, {"report.html": b"ours"}, REPORT)
+def test_a_changed_file_that_is_no_longer_written_stays(out, render):
+    render(BOOK)
+    write(out, {"html/old.html": b"mine"})
+    assert render(NEXT) == 0
+    assert read(out) == NEXT | {"html/old.html": b"mine"}
 
 
-def test_what_the_first_release_left_over_does_not_block_a_later_run(tmp_path):
-    write(tmp_path, BOOK)
-    for files in (NEXT, NEXT, {"html/old.html": b"again"}):
-        publish(tmp_path, files)
-    assert read(tmp_path)["replaced-2/html/old.html"] == b"old"
-    assert read(tmp_path)["html/old.html"] == b"again"
+def test_a_folder_with_no_list_loses_nothing_and_blocks_no_later_run(out, render):
+    write(out, BOOK | THEIRS)
+    assert render(NEXT) == 0
+    assert read(out) == BOOK | NEXT | THEIRS | {"replaced/html/index.html": b"one"}
+    assert render(NEXT) == render({"html/old.html": b"again"}) == 0
+    found = read(out)
+    assert found["html/old.html"] == b"again"
+    assert {b"one", b"old", *THEIRS.values()} <= set(found.values())
 
 
-@pytest.mark.parametrize("step", ["write_bytes", "replace"])
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
-@pytest.mark.parametrize("successes", range(3))
-def test_a_write_that_fails_midway_leaves_the_old_output(
-    tmp_path, monkeypatch, step, fault, successes
-):
-    publish(tmp_path, BOOK)
-    before, real, calls = read(tmp_path, ledgers=True), getattr(Path, step), []
+def test_a_fault_at_any_step_leaves_one_whole_book(out, render, monkeypatch, fault):
+    steps = []
 
-    def failing(*arguments):
-        calls.append(1)
-        if len(calls) == 1 + successes * (1 if step == "write_bytes" else 2):
-            raise fault
-        return real(*arguments)
+    def failing(function):
+        def call(path, *arguments, **options):
+            is_read = function is real_open and "w" not in (*arguments, options.get("mode", "r"))[0]
+            if not is_read and str(path).startswith(str(out)):
+                steps.append(path)
+                if len(steps) == failing_step:
+                    raise fault
+            return function(path, *arguments, **options)
 
-    monkeypatch.setattr(Path, step, failing)
-    with pytest.raises(type(fault)):
-        publish(tmp_path, NEXT)
-    assert read(tmp_path, ledgers=True) == before
+        return call
+
+    real_open, n_undone = io.open, 0
+    for failing_step in count(1):
+        assert render(BOOK) == 0 and read(out) == BOOK
+        steps.clear()
+        with monkeypatch.context() as patch:
+            for module, name in ((io, "open"), (os, "replace"), (os, "rename")):
+                patch.setattr(module, name, failing(getattr(module, name)))
+            status = render(NEXT)
+        # Ctrl-C may come just after the new book is in place.
+        allowed = {0: [NEXT], 1: [BOOK], 130: [BOOK, NEXT]}[status]
+        assert read(out) in allowed, steps
+        n_undone += read(out) == BOOK
+        if len(steps) < failing_step:
+            break
+    assert n_undone >= len(NEXT) and read(out) == NEXT
 
 
-def test_a_list_cannot_reach_outside_its_folder(tmp_path):
-    publish(tmp_path / "out", {"../other.txt": b"x"})
-    publish(tmp_path / "out", BOOK)
-    assert (tmp_path / "other.txt").exists()
+def test_a_list_cannot_reach_outside_its_folder(out, render):
+    render(BOOK)
+    write(out.parent, {"other.txt": b"old"})
+    path = out / "thesislib-files/html.json"
+    listed = json.loads(path.read_bytes())
+    listed["files"]["../other.txt"] = listed["files"]["html/old.html"]
+    path.write_text(json.dumps(listed))
+    assert render(NEXT) == 0
+    assert (out.parent / "other.txt").exists()
 
 
 @pytest.mark.parametrize("file", ["report.html", "results/ranking.csv"])
-def test_compare_refuses_at_once_to_replace_a_users_file(tmp_path, capsys, file):
-    write(tmp_path, {file: b"mine"})
-    assert main(["compare", "absent.csv", "--target", "y", "--out", str(tmp_path)]) == 1
-    assert "is not ours" in capsys.readouterr().err
-    assert read(tmp_path) == {file: b"mine"}
+def test_compare_refuses_at_once_to_replace_a_users_file(out, capsys, file):
+    write(out, {file: b"mine"})
+    assert main(["compare", "absent.csv", "--target", "y", "--out", str(out)]) == 1
+    assert str(out / file) in capsys.readouterr().err
+    assert read(out) == {file: b"mine"}
 
 
-def test_a_failed_write_is_one_line(miniature, tmp_path, capsys):
-    miniature("pass")
-    write(tmp_path / "out", {"html/chapters": b"a file where a folder must go"})
-    assert main(["render", "--out", str(tmp_path / "out")]) == 1
-    assert capsys.readouterr().err.splitlines()[-1].startswith("thesislib: ")
-    assert list(read(tmp_path / "out")) == ["html/chapters"]
+def test_a_failed_write_is_one_line(out, render, capsys):
+    theirs = {"html/_static": b"a file where a folder must go"}
+    write(out, theirs)
+    assert render(BOOK) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert str(out / "html/_static") in line
+    assert read(out) == theirs

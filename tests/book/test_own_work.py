@@ -10,7 +10,6 @@ import pytest
 
 from thesislib import cli
 from thesislib._errors import UserError
-from thesislib.book import reproduce
 from thesislib.book.additions import Additions
 from thesislib.datasets import load_uci
 from thesislib.datasets._location import PROJECT_ROOT
@@ -46,8 +45,9 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, monkeypatch, capsys):
-    monkeypatch.setattr(reproduce, "build_html", lambda *arguments: {})
+@pytest.mark.whole_job
+@pytest.mark.usefixtures("no_pages")
+def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, capsys):
     command = ["reproduce", "4", "--quick", "--jobs", "1", "--out", "out"]
     command += ["-p", "extra_methods", "mine:METHODS", "-p", "datasets", "iris,iris.csv:kind"]
 
@@ -77,6 +77,7 @@ def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, monkeypatch, cap
     assert (edited[f"'{MINE}"] < 20).all() and edited["Unweighted"].equals(table["Unweighted"])
 
 
+@pytest.mark.whole_job
 @pytest.mark.parametrize(
     ("chapter", "table", "smaller"),
     [

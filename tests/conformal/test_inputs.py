@@ -39,11 +39,19 @@ def test_p_values_depend_on_the_row_alone(model, iris):
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_tiny_classes_and_awkward_features(model):
-    y = np.array([0] * 8 + [1] * 8 + [2, 3, 3])
-    X = np.c_[y * 1e200, np.ones(19), np.arange(19), np.arange(19)]
+    # Smoothing, and a query's fold, are drawn from the row's values, and so depend on their unit.
+    cv = "loo" if model.method == "transductive" else model.cv
+    model = clone(model).set_params(smoothing=False, cv=cv)
+    y = np.array([0] * 20 + [1] * 20 + [2, 3, 3])
+    X = np.c_[y + np.random.default_rng(0).normal(0, 0.05, 43), np.ones(43)]
+    X = np.c_[X, X]
     p = clone(model).fit(X, y).predict_p(X)
-    assert p.shape == (19, 4) and ((p > 0) & (p <= 1)).all()
-    assert clone(model).fit(X[[0, 9]], [0, 1]).predict_p(X).shape == (19, 2)
+    assert p.shape == (43, 4) and (p > 0).all()
+    assert np.mean(p[:40, :2].argmax(axis=1) == y[:40]) > 0.9
+    huge = X * 2.0**660
+    np.testing.assert_array_equal(clone(model).fit(huge, y).predict_p(huge), p)
+    # Two rows cannot rule a class out at any usual significance.
+    assert model.fit(X[[0, 20]], [0, 1]).predict_p(X).min() >= 1 / 3
 
 
 @pytest.mark.parametrize("method", MODES)

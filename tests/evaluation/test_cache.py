@@ -5,15 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 from joblib.externals.loky import get_reusable_executor
 
 import thesislib
-from thesislib.decoders import LossDecoder
-from thesislib.evaluation import evaluate, fingerprint, get_protocol, user_code
+from thesislib.evaluation import evaluate, get_protocol
 
 DECODER = """
 from thesislib.decoders import LossDecoder
@@ -21,6 +19,7 @@ from thesislib.decoders import LossDecoder
 class Mine(LossDecoder):
     {member}
     def _scores(self, words):
+        print("DECODING")
         return {sign} * super()._scores(words)
 """
 # Each hides the sign of the scores, written as SIGN, in another place.
@@ -45,29 +44,27 @@ PLACES = {
     ),
     "late import": ("def f():\n from helper import S\n return S", "", "f()"),
 }
+UNPICKLABLE = {"lock": ("import threading\nL = threading.Lock(), SIGN", "", "L[1]")}
 PROTOCOL = get_protocol("cv", folds=2)
 
 
 @pytest.fixture
 def write_decoder(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-
-    (tmp_path / "lab").mkdir()
 
     def forget():
         for name in ("helper", "lab", "lab.helper", "mine"):
             sys.modules.pop(name, None)
 
-    def write(place, sign):
-        source = DECODER.format(
-            **dict(zip(("preamble", "member", "sign"), PLACES[place], strict=True))
-        )
+    def write(place, sign, folder=tmp_path):
+        preamble, member, expression = (PLACES | UNPICKLABLE)[place]
+        source = DECODER.format(preamble=preamble, member=member, sign=expression)
+        (folder / "lab").mkdir(parents=True, exist_ok=True)
         for name, text in {"helper": "S = SIGN", "lab/helper": "S = SIGN", "mine": source}.items():
-            (tmp_path / f"{name}.py").write_text(text.replace("SIGN", sign))
+            (folder / f"{name}.py").write_text(text.replace("SIGN", sign))
         forget()
-        importlib.invalidate_caches()
+        monkeypatch.syspath_prepend(folder)
         return importlib.import_module("mine").Mine()
 
     yield write
@@ -81,16 +78,17 @@ def accuracy(decoder, folder, **options):
     return result.table().iat[0, 0]
 
 
-def entries(folder):
-    return {path: path.stat().st_mtime_ns for path in (folder / "cache").glob("*")}
+def n_decoded(capsys):
+    """How often a decoder has run since the last call."""
+    return capsys.readouterr().out.count("DECODING")
 
 
 @pytest.mark.parametrize("place", PLACES)
-def test_an_edit_anywhere_gives_new_numbers(write_decoder, tmp_path, place):
+def test_the_same_code_is_not_run_again_and_an_edit_is(write_decoder, tmp_path, capsys, place):
     assert accuracy(write_decoder(place, "+1"), tmp_path) > 80
-    first = entries(tmp_path)
+    assert n_decoded(capsys)
     assert accuracy(write_decoder(place, "+1"), tmp_path) > 80
-    assert len(first) == 2 and entries(tmp_path) == first
+    assert not n_decoded(capsys)
     assert accuracy(write_decoder(place, "-1"), tmp_path) < 20
 
 
@@ -111,70 +109,45 @@ def test_an_edited_cell_of_a_notebook(tmp_path):
     assert run_cell("+1") > 80 > 20 > run_cell("-1")
 
 
-def test_a_package_that_is_installed_again(write_decoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        fingerprint, "is_users", lambda name: name != "mine" and user_code.is_users(name)
-    )
-    assert accuracy(write_decoder("method", "+1"), tmp_path) > 80
-    assert accuracy(write_decoder("method", "-1.0"), tmp_path) < 20
+def test_a_package_that_is_installed_again(write_decoder, tmp_path):
+    packages = tmp_path / "site-packages"
+    assert accuracy(write_decoder("method", "+1", packages), tmp_path) > 80
+    assert accuracy(write_decoder("method", "-1.0", packages), tmp_path) < 20
 
 
-LOCK = threading.Lock()
+def test_an_edit_beside_something_that_cannot_be_pickled(write_decoder, tmp_path):
+    assert accuracy(write_decoder("lock", "+1"), tmp_path) > 80
+    assert accuracy(write_decoder("lock", "-1"), tmp_path) < 20
 
 
-class Locking(LossDecoder):
-    def _scores(self, words):
-        with LOCK:
-            return super()._scores(words)
-
-
-def test_code_that_cannot_be_described_is_run_and_not_cached(tmp_path):
-    assert accuracy(Locking(), tmp_path) > 80
-    assert not entries(tmp_path)
-
-
-def test_a_new_method_leaves_the_others_cached(tmp_path):
-    accuracy(LossDecoder(), tmp_path)
-    first = entries(tmp_path)
-    methods = {"Mine": LossDecoder(), "New": LossDecoder("linear")}
+def test_a_new_method_leaves_the_others_cached(write_decoder, tmp_path, capsys):
+    decoder = write_decoder("method", "+1")
+    accuracy(decoder, tmp_path)
+    for_one_method = n_decoded(capsys)
+    methods = {"Mine": decoder, "New": type(decoder)("linear")}
     evaluate(methods, "iris", protocol=PROTOCOL, cache=tmp_path / "cache")
-    assert first.items() < entries(tmp_path).items() and len(entries(tmp_path)) == 4
+    assert n_decoded(capsys) == for_one_method > 0
 
 
-KEYS = """
-import mine
-from thesislib.evaluation.fingerprint import Fingerprints
-from thesislib.study.bunching_hda.experiment import _converge
-from thesislib.study.weighted_decoding.experiment import chosen_h
-found = Fingerprints()
-print(found.library)
-for part in (mine.Mine(), chosen_h, _converge):
-    print(found.of(part))
+EXPERIMENTS = """
+from functools import partial
+from thesislib.evaluation.tasks import run_tasks
+from thesislib.study import edited, untouched
+run_tasks("", [partial(edited.run), partial(untouched.run)], cache="cache")
 """
 
 
-def test_rewording_keeps_the_keys_and_an_edited_experiment_does_not(write_decoder, tmp_path):
-    write_decoder("container", "+1")
+def test_an_edit_to_the_book_runs_only_the_edited_experiment_again(tmp_path):
     package = tmp_path / "thesislib"
     shutil.copytree(Path(thesislib.__file__).parent, package)
 
-    def keys_after(edits):
-        for name, (old, new) in edits.items():
-            text = (package / name).read_text(encoding="utf-8")
-            assert old in text
-            (package / name).write_text(text.replace(old, new), encoding="utf-8")
-        environment = os.environ | {"PYTHONHASHSEED": str(len(edits))}
-        return subprocess.check_output(
-            [sys.executable, "-c", KEYS], cwd=tmp_path, env=environment, text=True
-        ).splitlines()
+    def run(hash_seed, **words):
+        for name, word in words.items():
+            (package / f"study/{name}.py").write_text(f"def run(): print(*{{{word!r}}})")
+        environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+        command = [sys.executable, "-B", "-c", EXPERIMENTS]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
 
-    before = keys_after({})
-    after = keys_after(
-        {
-            "study/weighted_decoding/claims.py": ("The methods differ", "They are not all alike"),
-            "display/tables.py": ("Shaded cells", "Coloured cells"),
-            "study/bunching_hda/experiment.py": ("history_ / length", "history_ * length"),
-        }
-    )
-    assert "None" not in before
-    assert [a == b for a, b in zip(before, after, strict=True)] == [True, True, True, False]
+    assert run("1", edited="old", untouched="same") == ["old", "same"]
+    (package / "display/new_figure.py").write_text("CAPTION = 'Reworded'")
+    assert run("2", edited="new") == ["new"]

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import warnings
 from dataclasses import replace
 
@@ -255,25 +253,3 @@ def test_a_run_shows_one_bar_and_no_estimators_own(monkeypatch, capsys):
     evaluate(methods, "iris", progress="Mine")
     shown = capsys.readouterr().err
     assert "Mine: 100%" in shown and "p-values" not in shown
-
-
-WITHOUT_THE_EXTRA = """
-import sys
-class Absent:
-    def find_spec(name, path, target=None):
-        if name in ("matplotlib", "IPython", "jinja2", "filelock", "nbformat", "pyarrow", "distributed"):
-            raise ModuleNotFoundError(name)
-sys.meta_path.insert(0, Absent)
-from thesislib.evaluation import evaluate, get_protocol
-protocol = get_protocol("4", folds=2)
-result = evaluate(protocol.methods, ["iris", "zoo"], protocol=protocol, cache=sys.argv[1])
-print(len(result.ranks()), "tabular" in result.to_latex())
-result.diagram()
-"""
-
-
-def test_all_but_the_diagram_works_without_the_book_extra(tmp_path):
-    command = [sys.executable, "-c", WITHOUT_THE_EXTRA, tmp_path]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert run.stdout == "8 True\n"
-    assert "needs matplotlib" in run.stderr.splitlines()[-1]

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -152,17 +149,6 @@ def test_cells_keep_the_accuracy_and_honest_words(monkeypatch, most_in_one):
     parted = fit()
     assert len(whole[2].centres) == 1 < len(parted[2].centres)
     assert parted[:2] == pytest.approx(whole[:2], abs=0.02 if most_in_one > 60 else 0.1)
-
-
-def test_nothing_is_compiled():
-    program = (
-        "import numpy as np, thesislib as t, numba.core.dispatcher as d\n"
-        "d.Dispatcher.compile = None\n"
-        "X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 3\n"
-        "for model in t.KernelECOCClassifier(), t.ECOCClassifier(t.KernelLeastSquares()):\n"
-        "    model.fit(X, y).predict(X)"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.parametrize(

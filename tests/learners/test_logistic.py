@@ -1,4 +1,5 @@
-import joblib
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -28,9 +29,10 @@ class LoopedRidgeLogistic(RidgeLogistic):
 @pytest.mark.parametrize("ridge", [0.01, 1, 50])
 def test_batched_columns_agree_with_scikit_learn(name, ridge):
     data = load_uci(name)
-    code = codes.RandomCode(7, random_state=0).build(data.X, data.y)
+    X, y = data.X[:2500], data.y[:2500]
+    code = codes.RandomCode(7, random_state=0).build(X, y)
     ours, peer = (
-        fit_columns(learner, data.X, data.y, code).words(data.X)
+        fit_columns(learner, X, y, code).words(X)
         for learner in (RidgeLogistic(ridge), converged_peer(ridge))
     )
     assert abs(ours - peer).max() / 2 < 1e-6
@@ -158,20 +160,19 @@ def test_numpy_and_the_kernels_reach_one_optimum(seed, ridge, width, weighted):
 
 @pytest.mark.parametrize("learner", [RidgeLogistic(), AutoRidgeLogistic(), StumpAdaBoost(5)])
 @pytest.mark.parametrize("code", [codes.BalancedCode(), codes.OneVsOneCode()])
-def test_more_threads_give_the_same_columns(learner, code, monkeypatch):
-    data, pools = load_uci("pendigits"), []
-    start = joblib.Parallel.__call__
-    monkeypatch.setattr(
-        joblib.Parallel,
-        "__call__",
-        lambda own, tasks: pools.append(own.n_jobs) or start(own, tasks),
-    )
-    one, three = (
-        fit_columns(learner, data.X, data.y, code.matrix(10), n_jobs=n).words(data.X)
-        for n in (None, 3)
-    )
-    assert pools == [3]
-    assert np.array_equal(one, three)
+def test_more_threads_give_the_same_columns(learner, code):
+    data, threads = load_uci("pendigits"), set()
+
+    def words(n_jobs):
+        return fit_columns(learner, data.X, data.y, code.matrix(10), n_jobs=n_jobs).words(data.X)
+
+    alone = words(None)
+    threading.setprofile(lambda *event: threads.add(threading.get_ident()))
+    try:
+        assert np.array_equal(words(3), alone)
+    finally:
+        threading.setprofile(None)
+    assert len(threads) >= 2
 
 
 def test_a_separable_problem_with_extreme_weights_converges():

@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.scale import dense_table, sparse_table
+from tests.support.tables import dense_table, sparse_table
 from thesislib import ECOCClassifier, RidgeLogistic, _batches
 from thesislib.datasets import load_uci
 from thesislib.decoders._names import DECODERS
@@ -140,22 +140,23 @@ def test_learners_without_probabilities_follow_the_documented_rule(iris):
 
 
 @every_decoder
-@pytest.mark.parametrize("kind", ["constant", "duplicate", "huge", "separable", "wide"])
-def test_awkward_features_give_finite_probabilities(decoder, kind, recwarn):
-    rng = np.random.default_rng(0)
-    y = np.arange(24) % 4
+@pytest.mark.filterwarnings("error")
+def test_awkward_features_give_the_answers_of_plain_ones(decoder):
+    rng, y = np.random.default_rng(0), np.arange(24) % 4
     X = rng.normal(size=(24, 3)) + y[:, None]
-    X = {
-        "constant": np.ones((24, 2)),
-        "duplicate": np.c_[X, X],
-        "huge": X * 1e250,
-        "separable": np.eye(4)[y],
-        "wide": rng.normal(size=(24, 300)),
-    }[kind]
-    model = ECOCClassifier(RidgeLogistic(1e-8), decoder=decoder).fit(X, y)
-    assert np.isfinite(model.decision_function(X)).all()
-    assert_allclose(model.predict_proba(X).sum(axis=1), 1)
-    assert not recwarn
+
+    def probabilities(X):
+        model = ECOCClassifier(RidgeLogistic(1e-8), decoder=decoder).fit(X, y)
+        assert np.isfinite(model.decision_function(X)).all()
+        return model.predict_proba(X)
+
+    plain = probabilities(X)
+    assert np.mean(plain.argmax(axis=1) == y) > 0.6
+    assert_allclose(probabilities(X * 1e250), plain, atol=1e-6)
+    assert_array_equal(probabilities(np.c_[X, X]).argmax(axis=1), plain.argmax(axis=1))
+    assert_allclose(probabilities(np.ones((24, 2))), 0.25, atol=0.05)
+    for separable in (np.eye(4)[y], rng.normal(size=(24, 300))):
+        assert_array_equal(probabilities(separable).argmax(axis=1), y)
 
 
 @every_decoder

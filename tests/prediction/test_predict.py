@@ -1,8 +1,6 @@
-"""From a labelled file to predictions for another, by the two commands."""
+"""From a saved model to predictions for a file."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import joblib
@@ -37,15 +35,8 @@ def folder(tmp_path, monkeypatch):
     Path("model.joblib").write_bytes(fitted(CASES / "loans.csv", "decision").to_bytes())
 
 
-def test_from_loans_to_labels_in_separate_processes():
-    def run(*arguments):
-        program = "import sys; from thesislib.cli import main; sys.exit(main())"
-        subprocess.run([sys.executable, "-c", program, *arguments], check=True)
-
-    shutil.copy(CASES / "loans.csv", ".")
-    run("compare", "loans.csv", "--target", "decision", "--jobs", "1", "--out", "report")
-    Path("loans.csv").unlink()
-    run("predict", "report/model.joblib", "new.csv", "--output", "out.csv")
+def test_each_row_gets_its_id_its_label_its_probabilities_and_its_set():
+    assert cli.main(PREDICT) == 0
     found = pd.read_csv("out.csv")
     # In the training file, a late payer is refused, and otherwise a low income is reviewed.
     assert found["prediction"].tolist() == ["grant", "review", "refuse", "refuse"]

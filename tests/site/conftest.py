@@ -7,10 +7,13 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
+import pandas as pd
 import pytest
 
-BUILDS = {"stored": ["render"], "quick": ["reproduce", "--quick", "--offline"]}
+from thesislib.datasets import downloads
+
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -19,18 +22,43 @@ class QuietHandler(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="session", params=BUILDS)
-def site(request, tmp_path_factory):
-    out = tmp_path_factory.mktemp(request.param)
-    command = Path(sys.executable).with_name("thesislib")
-    subprocess.run([command, *BUILDS[request.param], "--out", out], check=True)
-    return out / "html"
+class Build(NamedTuple):
+    html: Path
+    closing_message: str
+
+
+def build(out, *arguments):
+    command = [Path(sys.executable).with_name("thesislib"), *arguments, "--out", out]
+    return Build(out / "html", subprocess.check_output(command, text=True))
 
 
 @pytest.fixture(scope="session")
+def missing_data():
+    """Why some download is not at hand, or None."""
+    return downloads.why_unavailable(pd.read_csv(downloads.MANIFEST)["dataset"].unique(), True)
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("stored"), "render")
+
+
+@pytest.fixture(scope="session")
+def quick(tmp_path_factory, missing_data):
+    strict = [] if missing_data else ["--strict"]
+    return build(tmp_path_factory.mktemp("quick"), "reproduce", "--quick", "--offline", *strict)
+
+
+@pytest.fixture
+def site(request):
+    """The pages of the stored book, unless a test names its builds as this fixture's parameter."""
+    return request.getfixturevalue(getattr(request, "param", "stored")).html
+
+
+@pytest.fixture
 def address(site):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
 

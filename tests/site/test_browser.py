@@ -35,7 +35,10 @@ def wait_until_in_view(page, locator):
     page.wait_for_function(IN_VIEW, arg=locator.element_handle())
 
 
-@pytest.mark.parametrize("width", [390, 1280])
+# The quick book differs by its notices, which can only be too wide on a phone.
+@pytest.mark.parametrize(
+    ("site", "width"), [("stored", 390), ("stored", 1280), ("quick", 390)], indirect=["site"]
+)
 def test_nothing_is_clipped_on_any_page(page, site, width):
     paths = [*site.glob("chapters/*.html"), *site.glob("docs/*.html"), *site.glob("code/05*.html")]
     faults = {}

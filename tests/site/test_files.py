@@ -14,6 +14,7 @@ from thesislib.book.chapters import find_chapters
 from thesislib.datasets._location import PROJECT_ROOT
 
 CHAPTERS = [chapter.name for chapter in find_chapters(PROJECT_ROOT)]
+pytestmark = pytest.mark.parametrize("site", ["stored", "quick"], indirect=True)
 
 
 @cache

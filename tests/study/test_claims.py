@@ -175,6 +175,8 @@ def chapter_9(lead=4, parts=3, length=20, rises=0, rises_without=2):
 
 
 # For each claim in order: the change that refutes its number, and the one that refutes its reason.
+# None stands where a claim has no such check.
+NO_DATA = "the check lacks its data"
 REFUTATIONS = {
     ("03-instance-decompositions", chapter_3): [
         ({"lead": -3}, {"cured": 0}),
@@ -210,7 +212,7 @@ REFUTATIONS = {
         ({"office": 0}, None),
         ({"text": -3}, None),
         ({"rules": 0}, None),
-        (None, None),
+        (NO_DATA, None),
     ],
     ("07-breast-cancer", chapter_7): [
         ({"lead": 0, "probable": 0}, {"source": 0}),
@@ -262,7 +264,9 @@ def test_a_check_both_ways(claim, make, is_number, change):
         return {outcome for finding in findings for outcome in finding.outcomes}
 
     if change is None:
-        assert outcomes() <= {Outcome.UNTESTED}
+        assert (claim.number if is_number else claim.reason) is None
+    elif change is NO_DATA:
+        assert outcomes() == {Outcome.UNTESTED}
     else:
         assert (outcomes(), outcomes(**change)) == ({Outcome.YES}, {Outcome.NO})
 

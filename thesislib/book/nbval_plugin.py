@@ -40,10 +40,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     for cell in cells:
         cell.__class__ = TolerantCell
     for notebook in {cell.parent for cell in cells}:
-        notes = notebook.nb.metadata.get("thesislib", {})
-        if "slice" in notes:
-            notebook.add_marker("heavy")
-        if reason := downloads.why_unavailable(notes.get("downloads", [])):
+        needed = notebook.nb.metadata.get("thesislib", {}).get("downloads", [])
+        if reason := downloads.why_unavailable(needed):
             notebook.add_marker(pytest.mark.skip(reason=reason))
     for cell in cells:
         if reason := downloads.why_unavailable(cell.cell.metadata.get("downloads", [])):
