@@ -5,11 +5,18 @@ BIN := $(VENV)/$(SCRIPTS)
 OLDEST := .venv-oldest
 READY := $(VENV)/.installed
 JOBS ?= auto
-CHAPTERS ?= $(filter-out $(wildcard chapters/0[124]-*),$(wildcard chapters/*.ipynb))
+CHAPTERS ?= $(wildcard chapters/*.ipynb)
+# A heavy chapter names a slice of its protocol in its metadata.
+LIGHT_CHAPTERS = $(shell grep -L '^ *"slice": {' chapters/*.ipynb)
+# The version under which the files of tests/releases were written.
+RELEASED_SKLEARN := 1.9.1
+# Each worker has one core. With more threads, those that wait would spin on another's.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n $(JOBS)
 
-.PHONY: reproduce book site test test-chapters test-site test-oldest lint benchmarks clean
+.PHONY: reproduce book site lint benchmarks clean
+.PHONY: test test-jobs test-releases test-light test-slices test-chapters test-site test-oldest
 
-reproduce: $(READY)  ## re-run every chapter in the quick profile, and render the book
+reproduce: $(READY)  ## re-run every chapter in the quick profile, check its results, render the book
 	$(BIN)/thesislib reproduce --quick
 
 book: $(READY)  ## render the stored full-protocol results
@@ -18,25 +25,40 @@ book: $(READY)  ## render the stored full-protocol results
 site: $(READY)  ## the same in _build/site/html, ready for static hosting
 	$(BIN)/thesislib render --out _build/site
 
-test: $(READY)  ## the tests, and three chapters against their stored outputs
-	$(BIN)/pytest -q -n $(JOBS) --dist loadfile
-	$(BIN)/pytest -q -n $(JOBS) --dist loadfile --nbval chapters/0[124]-*.ipynb
+# In the order of the files, two workers seldom compile the same kernel at once.
+test: $(READY)  ## the tests of the library and the commands
+	$(PYTEST) --dist loadfile --no-loadscope-reorder
 
-test-chapters: $(READY)  ## the other chapters against their stored outputs
+test-jobs: $(READY)  ## users' whole jobs, on real chapters and from the wheel
+	$(PYTEST) -m whole_job
+
+test-releases: $(READY)  ## what users stored with a release, under that release's scikit-learn
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(VENV)/released \
+		scikit-learn==$(RELEASED_SKLEARN)
+	PYTHONPATH=$(abspath $(VENV)/released) $(PYTEST) -m "" --no-skips tests/releases
+
+test-light: $(READY)  ## the light chapters, whole, against their stored outputs
+	$(PYTEST) --dist loadfile --nbval $(LIGHT_CHAPTERS)
+
+test-slices: $(READY)  ## a slice of each heavy chapter against its stored results
+	$(PYTEST) -m slice --durations 0 tests/book/test_slices.py
+
+test-chapters: $(READY)  ## every chapter, whole, against its stored outputs
 	$(BIN)/pytest -q --nbval --nbval-cell-timeout 5400 --durations 3 $(CHAPTERS)
 
-test-site: $(READY)  ## the stored book and the quick one, in headless Chromium
+test-site: $(READY)  ## the quick run against its stored results, and the book in headless Chromium
 	$(BIN)/pytest -q tests/site
 
-test-oldest:  ## the reader and the estimators, on the oldest versions that we allow
+test-oldest:  ## a sample of the tests, on the oldest versions that we and our extras allow
 	$(PYTHON) -m venv $(OLDEST)
 	$(OLDEST)/$(SCRIPTS)/python .ci/lower_bounds.py > $(OLDEST)/constraints.txt
-	$(OLDEST)/$(SCRIPTS)/pip install --quiet -c $(OLDEST)/constraints.txt -e . \
-		pytest hypothesis openpyxl polars pyarrow python-calamine
-	NUMBA_CACHE_DIR=$(OLDEST)/kernels $(OLDEST)/$(SCRIPTS)/pytest -q tests/datasets/test_table*.py \
-		tests/datasets/test_read_rows.py tests/prediction -k "not separate_processes" \
+	$(OLDEST)/$(SCRIPTS)/pip install --quiet -c $(OLDEST)/constraints.txt -e '.[book,dask]' \
+		pytest pytest-timeout hypothesis openpyxl polars
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/$(SCRIPTS)/pytest -q -m "not slice" \
+		tests/datasets tests/prediction tests/evaluation/test_cluster.py tests/test_parallel.py \
 		tests/test_estimator_checks.py tests/test_tables_in.py tests/test_kernel_cache.py \
-		tests/multiclass/test_costs.py tests/multiclass/test_learners.py tests/conformal/test_groups.py
+		tests/multiclass/test_costs.py tests/multiclass/test_learners.py tests/conformal/test_groups.py \
+		tests/book/test_cli.py tests/book/test_own_work.py tests/report/test_compare.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -55,4 +77,6 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[book,dask,test]'
+	@# The tests start Python hundreds of times, and may be unable to cache its bytecode.
+	$(BIN)/python -m compileall -q thesislib
 	touch $@

@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -19,18 +19,51 @@ jobs:
         python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v7
-      - uses: actions/setup-python@v7
+      - uses: ./.github/actions/set-up
         with:
-          python-version: ${{ matrix.python }}
-          cache: pip
-          cache-dependency-path: constraints.txt
-      - uses: actions/cache@v6
-        with:
-          path: ~/.cache/thesislib
-          key: data-${{ hashFiles('data/downloads.csv') }}
-      - run: .ci/run --all
+          python: ${{ matrix.python }}
+      - run: .ci/run
+      - run: make book
       - uses: actions/upload-artifact@v7
         with:
           name: book-${{ matrix.python }}
           path: _build/html
           include-hidden-files: true
+
+  oldest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/set-up
+        with:
+          python: "3.11"
+      - run: .ci/run test-oldest
+
+  list-chapters:
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    outputs:
+      paths: ${{ steps.list.outputs.paths }}
+    steps:
+      - uses: actions/checkout@v7
+      - id: list
+        run: echo "paths=$(jq -cn '$ARGS.positional' --args chapters/*.ipynb)" >> "$GITHUB_OUTPUT"
+
+  chapter:
+    needs: list-chapters
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        path: ${{ fromJSON(needs.list-chapters.outputs.paths) }}
+        python: ["3.11", "3.13"]
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/set-up
+        with:
+          python: ${{ matrix.python }}
+      - run: .ci/run "$CHAPTER"
+        env:
+          CHAPTER: ${{ matrix.path }}
