@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 def no_inherited_settings(monkeypatch):
     for name in (variables.CACHE, variables.OUT, variables.PROGRESS, variables.SCHEDULER):
         monkeypatch.delenv(name, raising=False)
+    # Some tests start a pytest of their own.
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     monkeypatch.setenv(variables.JOBS, "1")
 
 

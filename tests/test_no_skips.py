@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,7 @@ def test_a_skip_fails_the_run_only_when_skips_are_forbidden(tmp_path, where):
     shutil.copy(Path(__file__).parents[1] / "conftest.py", tmp_path)
     (tmp_path / "test_passes.py").write_text(PASSES)
     (tmp_path / "test_skips.py").write_text(SKIPS[where])
-    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
     def status(*options):
         command = [sys.executable, "-m", "pytest", *options]

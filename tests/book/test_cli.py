@@ -88,6 +88,13 @@ def test_missing_data_keeps_the_stored_page_unless_strict(miniature, tmp_path, m
     assert "Not re-run here" in (tmp_path / "out/html/chapters/01-tiny.html").read_text()
 
 
+def test_strict_needs_the_data_of_a_single_section_too(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv(downloads.FOLDER, str(tmp_path))
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path)
+    assert main(["reproduce", "12", "--offline", "--strict", "--out", str(tmp_path / "out")]) == 1
+    assert "THESISLIB_DATA" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

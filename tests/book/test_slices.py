@@ -35,8 +35,8 @@ def test_a_slice_of_the_full_protocol_gives_the_stored_values(name, tmp_path):
     kernels.execute(chapter.path, part["parameters"], tmp_path, variables)
 
     fresh, stored = (read_run(name, read_outputs(name, one)) for one in (tmp_path, DATA_FOLDER))
-    compared = compare_results(name, fresh, stored).dropna(subset="found")
+    compared = compare_results(name, fresh, stored)
     for labels in part["rows"]:
         values = select(compared, **labels)
-        assert len(values), f"The slice gave no row with {labels}."
+        assert len(values), f"No result has the labels {labels}."
         assert values["matches"].all(), values[~values["matches"]].to_string()

@@ -22,6 +22,7 @@ class Chapter:
     defaults: dict[str, Any]
     quick: dict[str, Any]
     downloads: list[str]
+    section_downloads: list[str]
     runs_last: bool
     minutes: float
 
@@ -38,6 +39,9 @@ class Chapter:
             defaults_of(notebook),
             quick=dict(notes.get("quick", {})),
             downloads=notes.get("downloads", []),
+            section_downloads=[
+                name for cell in notebook.cells for name in cell.metadata.get("downloads", [])
+            ],
             runs_last=notes.get("runs_last", False),
             minutes=notes.get("minutes", 1),
         )

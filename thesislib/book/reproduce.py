@@ -76,7 +76,9 @@ class Request:
 def _without_data(chapters: Sequence[Chapter], strict: bool, offline: bool) -> set[str]:
     lacking = set()
     for chapter in chapters:
-        if reason := downloads.why_unavailable(chapter.downloads, offline):
+        # Without a section's data, the chapter still runs, and copies that section's results.
+        needed = [*chapter.downloads, *chapter.section_downloads] if strict else chapter.downloads
+        if reason := downloads.why_unavailable(needed, offline):
             if strict:
                 raise UserError(f"{chapter.name} cannot be re-run. {reason}")
             print(
@@ -183,7 +185,7 @@ def _verify(
             stored = stored_folder(root, chapter, plan[chapter.name])
             verification.add(chapter.name, outputs[chapter.name], stored)
         else:
-            verification.leave_out(chapter.name, "their data are missing")
+            verification.leave_out(chapter.name, "data are missing")
     return verification
 
 
@@ -201,13 +203,16 @@ def _files_to_store(
     return files
 
 
-def _closing_message(out: Path, verification: Verification) -> str:
+def _closing_message(out: Path, verification: Verification, is_update: bool) -> str:
     lines = [f"Open {out / 'html' / 'index.html'}", verification.summary(_MOST_MISMATCHES_LISTED)]
     if len(verification.mismatches):
-        lines.append(
-            f"The rest are listed in {out / MISMATCHES_FILE}. Another processor, or other "
-            "versions than those of constraints.txt, can move a few values."
-        )
+        lines.append(f"{out / MISMATCHES_FILE} lists every value that does not.")
+        if is_update:
+            lines.append("This run's values are now the stored ones.")
+        else:
+            lines.append(
+                "Another processor, or versions other than our pins, can move a few values."
+            )
     return "\n".join(lines)
 
 
@@ -271,4 +276,4 @@ def reproduce(root: Path, out: Path, request: Request) -> str:
         box = notices.summary_notice({k: v for k, v in executed.items() if k not in summaries})
         sets[PAGES] = build_html(root, scratch, executed, box, scratch / "staged")
         OutputFolder(out).publish(sets, also=stored)
-    return _closing_message(out, verification)
+    return _closing_message(out, verification, request.update)

@@ -49,7 +49,7 @@ def compare_results(name: str, fresh: pd.DataFrame, stored: pd.DataFrame) -> pd.
         indicator="side",
     )
     both = both[both["copied"].ne(True)]
-    tolerance = np.array(tolerances(name, both))
+    tolerance = np.array(tolerances(name, both.assign(value=both["stored"])))
     # The margin keeps a difference of exactly one tolerance from failing by rounding.
     is_close = np.isclose(
         both["found"], both["stored"], rtol=0, atol=tolerance + 1e-9, equal_nan=True
@@ -70,7 +70,7 @@ def _describe(row: Any) -> str:
 
 @dataclass
 class Verification:
-    """The values that a run compared, and the chapters that it could not, by the reason."""
+    """The values that a run compared, and those that it could not, by the reason."""
 
     compared: list[pd.DataFrame] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
@@ -81,17 +81,16 @@ class Verification:
     def add(self, name: str, files: Files, folder: Path | None) -> None:
         """Compare a chapter's output ``files`` with the results that are stored in ``folder``."""
         table = f"results/{name}.csv"
-        if table not in files:
-            return
-        if folder is None:
-            self.leave_out(name, "their parameters were changed")
-            return
-        stored = read_outputs(name, folder)
-        if table not in stored:
-            self.leave_out(name, "no results are stored for them")
-            return
-        fresh = read_run(name, files)
-        self.compared.append(compare_results(name, fresh, read_run(name, stored)))
+        stored = read_outputs(name, folder) if folder else {}
+        if table in stored:
+            expected = read_run(name, stored)
+            fresh = read_run(name, files) if table in files else expected.iloc[:0]
+            self.compared.append(compare_results(name, fresh, expected))
+            if n_copied := fresh["copied"].sum():
+                self.leave_out(f"{n_copied} values of {name}", "the run copied them")
+        elif table in files:
+            reason = "no results are stored" if folder else "parameters were changed"
+            self.leave_out(name, reason)
 
     @property
     def mismatches(self) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class Cell(NamedTuple):
         text = escape(unit.format(value))
         if not pd.isna(printed):
             text += f'<br><small data-tolerance="0">({escape(unit.format(printed))})</small>'
-        tolerance = unit.tolerance if unit.decimals else unit.leeway(value)
+        tolerance = unit.tolerance_in_table(value)
         return f'<td{style} data-tolerance="{tolerance:g}">{text}</td>'
 
     def latex(self) -> str:

@@ -41,6 +41,10 @@ class Unit(NamedTuple):
         size, digit = abs(round(float(number), self.decimals)), 10.0**-self.decimals
         return min(self.tolerance, round(max(size / 4, digit * (size > 1.5 * digit)), 9))
 
+    def tolerance_in_table(self, number: Any) -> float:
+        """A count must keep its size, like a number in a sentence."""
+        return self.tolerance if self.decimals else self.leeway(number)
+
 
 EXACT = Unit(0, 0, notable=1)
 PERCENT = Unit(1, 0.3, notable=2)
