@@ -9,9 +9,10 @@ from thesislib._compile_notice import NOTICE
 from thesislib.evaluation import progress
 
 COMPILE = """
-import numpy as np, thesislib._compile_notice as notice, thesislib.learners.scaling as scaling
+import thesislib._compile_notice as notice
+from thesislib._compiled import exp_minus_abs
 notice.PATIENCE_SECONDS = {}
-scaling.moments(np.eye(3), np.ones(3))
+exp_minus_abs(1.0)
 """
 
 

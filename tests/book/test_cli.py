@@ -31,7 +31,8 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_run_a_failed_run_and_an_update(miniature, tmp_path, capsys):
+@pytest.mark.whole_job
+def test_a_run_a_failed_run_and_an_update(miniature, tmp_path, capsys, request):
     notebook, out = miniature(SAVES, quick={"repeats": 2}), tmp_path / "out"
     stored = snapshot(notebook.parents[1])
     assert main(["reproduce", "--quick", "--out", str(out)]) == 0
@@ -48,6 +49,7 @@ def test_a_run_a_failed_run_and_an_update(miniature, tmp_path, capsys):
     assert record["versions"]["numpy"] == np.__version__
     assert snapshot(notebook.parents[1]) == stored
 
+    request.getfixturevalue("no_pages")
     earlier = snapshot(out)
     assert main(["reproduce", "1", "-p", "repeats", "13", "--out", str(out)]) == 1
     assert "01-tiny failed in cell 3 with AssertionError: unlucky" in capsys.readouterr().err

@@ -31,6 +31,7 @@ place.PROJECT_ROOT = pathlib.Path(sys.argv.pop())
 from thesislib.cli import main
 sys.exit(main())
 """
+needs_signals = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
 def is_alive(process):
@@ -47,7 +48,28 @@ def wait_until(condition, seconds):
         time.sleep(0.1)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@needs_signals
+def test_workers_end_with_a_killed_script(tmp_path):
+    script = subprocess.Popen(
+        [sys.executable, "-c", SLEEPS.format(folder=str(tmp_path))],
+        env=os.environ | {"THESISLIB_JOBS": "2"},
+        stderr=subprocess.DEVNULL,
+    )
+    workers = []
+    try:
+        wait_until(lambda: len(list(tmp_path.glob("started?"))) == 2, 120)
+        workers = psutil.Process(script.pid).children(recursive=True)
+        script.kill()
+        script.wait()
+        wait_until(lambda: not any(map(is_alive, workers)), 60)
+    finally:
+        for process in [script, *filter(is_alive, workers)]:
+            process.kill()
+    assert len(workers) >= 2
+
+
+@pytest.mark.whole_job
+@needs_signals
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_stopped_run_says_one_line_and_leaves_no_process(miniature, tmp_path, name):
     root = miniature(SLEEPS.format(folder=str(tmp_path))).parents[1]

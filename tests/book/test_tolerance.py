@@ -28,6 +28,7 @@ EDITS = {
 }
 
 
+@pytest.mark.whole_job
 def test_nbval_passes_drift_and_fails_real_changes(miniature, tmp_path):
     path = miniature(TABLE)
     notebook = kernels.execute(path, {}, tmp_path, {})

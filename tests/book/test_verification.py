@@ -95,11 +95,10 @@ def stored(chapter, folder=DATA_FOLDER):
 )
 def test_a_value_may_move_as_far_as_on_its_page(chapter, labels, drift, fault):
     (name,) = (one.name for one in find_chapters(PROJECT_ROOT, [chapter]))
-    results = stored(name)
-    moved = results.index == select(results, **labels).index[0]
+    results = select(stored(name), **labels).head(1)
 
     def n_mismatches(shift):
-        fresh = results.assign(value=results["value"] + shift * moved)
+        fresh = results.assign(value=results["value"] + shift)
         return (~compare_results(name, fresh, results)["matches"]).sum()
 
     assert [n_mismatches(drift), n_mismatches(fault), n_mismatches(-fault)] == [0, 1, 1]

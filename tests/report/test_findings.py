@@ -45,14 +45,14 @@ def test_the_report_gives_the_sizes_of_the_classes(extra, said, tmp_path, monkey
 @pytest.fixture
 def report(monkeypatch):
     """Compare a few of the candidates. Returns the findings, and the opening verdict."""
-    whole = candidates.make_plan
+    whole, names = candidates.make_plan, [FIRST_CHOICE, candidates.MULTINOMIAL, BASELINE]
 
     def short_plan(*size):
-        names = FIRST_CHOICE, candidates.MULTINOMIAL, candidates.ONE_VS_ONE, BASELINE
         models = {name: steps for name, steps in whole(*size).models.items() if name in names}
         return candidates.Plan({"auto": ["auto"]}, models, {})
 
-    def run(table, metric="", source=None):
+    def run(table, metric="", source=None, also=()):
+        names.extend(also)
         found, shown = comparison.compare(table, source, 0, metric), []
         monkeypatch.setattr(text, "_show", shown.append)
         sections.verdict(found, table)
@@ -101,7 +101,9 @@ def test_noise_is_called_noise_and_a_leak_a_leak(report):
 
 
 def test_log_loss_ranks_the_lowest_first(report):
-    found, verdict = report(read_table(uci_path("iris"), "class"), "log-loss")
+    found, verdict = report(
+        read_table(uci_path("iris"), "class"), "log-loss", also=[candidates.ONE_VS_ONE]
+    )
     losses = found.tables["ranking"]["log-loss"]
     assert losses.dropna().is_monotonic_increasing and np.isnan(losses[candidates.ONE_VS_ONE])
     assert losses[BASELINE] == pytest.approx(np.log(3)) and "clearly beat" not in verdict
