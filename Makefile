@@ -25,7 +25,7 @@ book: $(READY)  ## render the stored full-protocol results
 site: $(READY)  ## the same in _build/site/html, ready for static hosting
 	$(BIN)/thesislib render --out _build/site
 
-# In the order of the files, two workers seldom compile the same kernel at once.
+# In the order that tests/conftest.py gives, two workers seldom compile the same kernel at once.
 test: $(READY)  ## the tests of the library and the commands
 	$(PYTEST) --dist loadfile --no-loadscope-reorder
 

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,17 @@ from thesislib.evaluation import settings as variables
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+# It compiles the logistic solver, for half a minute, while other workers run tests that need none.
+FIRST_FILE = "test_algorithms.py"
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name != FIRST_FILE)
+
+
+def pytest_collection_finish():
+    # Otherwise every full garbage collection walks all the imported libraries again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

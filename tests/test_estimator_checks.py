@@ -8,7 +8,11 @@ from thesislib import ECOCClassifier
 from thesislib.codes import RandomCode
 
 # The checks fit each estimator some hundred times, and none depends on these sizes.
-SMALLER = {"OnlineECOCClassifier": {"n_components": 200}}
+SMALLER = {
+    "BunchingClassifier": {"n_rounds": 10},
+    "OnlineECOCClassifier": {"n_components": 200},
+    "WOLCClassifier": {"max_rounds": 2},
+}
 ESTIMATORS = [
     *(getattr(thesislib, name)(**SMALLER.get(name, {})) for name in thesislib.__all__),
     ECOCClassifier(code="exhaustive", decoder="separability"),

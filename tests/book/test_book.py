@@ -5,6 +5,7 @@ import hashlib
 import html
 import json
 import re
+from functools import cache
 from pkgutil import resolve_name
 
 import nbformat
@@ -24,6 +25,7 @@ from thesislib.study.agreement import PROBABLY, beside_published, percent_close
 NOTEBOOKS = {path.stem: nbformat.read(path, 4) for path in PROJECT_ROOT.glob("chapters/*.ipynb")}
 CLAIMS = scorecard.claims_by_chapter()
 FIGURES, TABLES = [3, 8, 4, 2, 7, 5, 1], [0, 0, 3, 3, 5, 4, 8]
+stored_card = cache(scorecard.scorecard)
 
 
 def test_every_published_cell_but_the_webcams_is_reproduced():
@@ -37,6 +39,7 @@ def test_wolc_is_within_three_points_of_the_paper():
     assert cells["ours"].mean() == pytest.approx(cells["value"].mean(), abs=3)
 
 
+@cache
 def shown(chapter):
     outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
     return html.unescape("".join(text for one in outputs for text in one.get("data", {}).values()))
@@ -44,7 +47,7 @@ def shown(chapter):
 
 @pytest.mark.parametrize("chapter", CLAIMS)
 def test_the_chapter_and_the_scorecard_show_the_verdicts_of_the_stored_results(chapter):
-    card = {chapter: scorecard.score(chapter, scorecard.chapter_results(chapter))}
+    card = {chapter: stored_card()[chapter]}
     assert "{glue} headlines" in NOTEBOOKS[chapter].cells[1].source
     for page in (shown(chapter), shown("08-conclusions")):
         for one in card[chapter]:
@@ -63,7 +66,7 @@ def facts(text):
 def test_the_readme_gives_the_stored_findings():
     """It may word them as it likes, and leave claims out."""
     readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8")
-    card, appendix = scorecard.scorecard(), scorecard.chapter_results("B-as-probably-run")
+    card, appendix = stored_card(), scorecard.chapter_results("B-as-probably-run")
     found = pd.concat([scorecard.all_results(), appendix])
     for variant in ("main", PROBABLY):
         assert f"{percent_close(found, variant):.0f}%" in readme
@@ -143,7 +146,7 @@ def test_a_chapter_starts_from_its_public_protocol(number):
 def test_each_claim_leads_to_all_its_cases_and_to_exhibits_of_its_chapter(chapter):
     outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
     titles = {one.get("metadata", {}).get("title") for one in outputs}
-    for k, one in enumerate(scorecard.score(chapter, scorecard.chapter_results(chapter)), 1):
+    for k, one in enumerate(stored_card()[chapter], 1):
         assert one.claim.exhibits and set(one.claim.exhibits) <= titles
         group = re.search(rf'(?s)<tbody id="claim-{k}">(.*?)</tbody>', shown(chapter))[1]
         assert one.claim.statement in group
@@ -153,7 +156,7 @@ def test_each_claim_leads_to_all_its_cases_and_to_exhibits_of_its_chapter(chapte
 
 def test_the_findings_in_plain_words_rest_on_these_verdicts():
     """If this fails, rewrite "What we found" on the landing page and in the README."""
-    card = {name[:2]: scored for name, scored in scorecard.scorecard().items() if name[2] == "-"}
+    card = {name[:2]: scored for name, scored in stored_card().items() if name[2] == "-"}
     expected = {
         ("03", 0, True): "Replicates",
         ("04", 0, True): "Replicates",

@@ -17,6 +17,7 @@ while len(list(folder.iterdir())) < {at_once}:
 """
 
 
+@pytest.mark.whole_job
 @pytest.mark.usefixtures("no_pages")
 @pytest.mark.parametrize(
     ("minutes", "options", "jobs", "at_once"),
