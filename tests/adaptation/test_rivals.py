@@ -90,6 +90,16 @@ def test_shfr_classifies_with_the_mapped_source_weights():
     np.testing.assert_allclose(model.decision_function(X), expected, atol=0.02)
 
 
+def test_shfr_scores_a_class_by_the_mean_of_the_columns_that_it_takes_part_in():
+    X, code = scale(IRIS.X), np.array([[1, 0], [-1, 1], [-1, -1]])
+    peer = LinearSVC(intercept_scaling=100, tol=1e-8)
+    first = peer.fit(X, IRIS.y == 0).decision_function(X)
+    second = peer.fit(X[50:], IRIS.y[50:] == 1).decision_function(X)
+    expected = np.column_stack([first, (second - first) / 2, (-second - first) / 2])
+    found = SHFRClassifier(code=code).fit(X, IRIS.y).decision_function(X)
+    np.testing.assert_allclose(found, expected, atol=0.02)
+
+
 def test_msvm_rfe_drops_the_least_summed_squared_weight():
     data = load_uci("dermatology")
     X, y = scale(data.X[::3, :10]), data.y[::3]

@@ -165,6 +165,12 @@ def test_it_keeps_up_on_word_counts_in_any_storage():
     assert_allclose(dense, model.predict_proba(X[300:]), atol=1e-3)
 
 
+def test_a_wild_cell_in_an_irrelevant_column_does_not_sway_the_linear_part():
+    X, y = make_blobs(600, centers=[[0, 0], [6, 0], [12, 0]], random_state=0)
+    wild = np.column_stack([X[300:, 0], np.full(300, 1e6)])
+    assert fit(X[:300], y[:300], parts=["linear"]).score(wild, y[300:]) > 0.95
+
+
 def test_weights_and_costs_favour_a_rare_class():
     X, y = overlapping(1500, seed=1, spread=6)
     rows = np.flatnonzero((y > 0) | (np.arange(1500) % 8 == 0))[:400]

@@ -118,6 +118,20 @@ def test_the_code_follows_the_classes_up_to_its_bound():
     assert model.remove_class(0).remove_class(5).remove_class(2).code_matrix_.shape == (3, 3)
 
 
+def test_merged_rows_keep_their_ages_under_decay():
+    feature_map = small().fit(X, y).feature_map_
+
+    def learnt(rows):
+        """The later batch lacks most classes, whose rows only fade."""
+        model = small(decay=0.5, feature_map=feature_map)
+        earlier, later = rows[rows < 80], rows[(rows >= 80) & (y[rows] < 2)]
+        return model.partial_fit(X[earlier], y[earlier]).partial_fit(X[later], y[later])
+
+    rows = np.arange(120)
+    merged = learnt(rows[::2]).merge(learnt(rows[1::2]))
+    assert_allclose(merged.predict_proba(X), learnt(rows).predict_proba(X), atol=1e-6)
+
+
 def test_decay_follows_a_drift():
     X, y = make_blobs(1200, 2, centers=[[0, 0], [6, 0]], random_state=0)
     models = small(), small(decay=0.5)

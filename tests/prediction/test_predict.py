@@ -74,6 +74,20 @@ def test_sets_grow_with_the_coverage_and_say_when_they_cannot_shrink():
         assert (model.predict("new.csv", 0.001)["prediction_set"].str.count(r"\|") == 2).all()
 
 
+def test_the_warning_starts_exactly_where_a_class_can_no_longer_be_ruled_out(recwarn):
+    model = fitted(CASES / "loans.csv", "decision", by_class=True)
+    sizes = pd.read_csv(CASES / "loans.csv")["decision"].value_counts()
+    rarest, least_p_value = sizes.idxmin(), 1 / (sizes.min() + 1)
+
+    def is_in_every_set(significance):
+        sets = model.predict("new.csv", significance)["prediction_set"]
+        return sets.str.contains(rarest).all()
+
+    assert not is_in_every_set(1.001 * least_p_value) and not recwarn
+    assert is_in_every_set(0.999 * least_p_value)
+    assert rarest in str(recwarn.pop(UserWarning).message)
+
+
 def test_words_stay_text_in_a_spreadsheet():
     frame = pd.DataFrame({"x": np.arange(30) % 3 + 0.5, "label": ["=1+1", "-", "é"] * 10})
     frame.assign(id=[f"@{k}" for k in range(30)]).to_csv("new.csv", index=False)
