@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from thesislib.book.outputs import OutputFolder
 from thesislib.cli import main
@@ -80,10 +81,11 @@ def test_a_chapter_that_is_left_out_keeps_its_page_and_its_results(release, out)
     after = read(out)
     for name in (RESULTS, f"notebooks/{CHAPTER}.ipynb", "figures/figure-4.1.png", "report.html"):
         assert after[name] == before[name]
-    page = after[f"html/chapters/{CHAPTER}.html"].decode()
-    assert ("seed = 1" if release == "3d2f944" else "folds = 2") in page
+    page = BeautifulSoup(after[f"html/chapters/{CHAPTER}.html"], "html.parser")
+    assert ("seed = 1" if release == "3d2f944" else "folds = 2") in page.text
     accuracy = value(read_results(out / RESULTS), table="4.1", dataset="glass", method="Unweighted")
-    assert f">{accuracy:.1f}<" in page
+    row = page.find("th", string="Glass").parent
+    assert row.td.text.startswith(f"{accuracy:.1f}")
     assert_nothing_is_lost(release, before, out)
 
 
