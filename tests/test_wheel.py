@@ -68,10 +68,10 @@ def test_a_chapter_compare_and_predict_from_the_wheel(tmp_path, monkeypatch):
     assert Path(place.strip()).is_relative_to(book.packages)
     assert book.run("python", "-c", "import pytest").returncode
 
-    run = book.run("thesislib", "reproduce", "13", "--quick", "--strict")
+    run = book.run("thesislib", "reproduce", "4", "--quick", "--strict")
     assert run.returncode == 0, run.stderr[-2000:]
     assert "values match" in run.stdout
-    page = Path("_build/html/chapters/13-changing-classes.html").read_text(encoding="utf-8")
+    page = Path("_build/html/chapters/04-weighted-decoding.html").read_text(encoding="utf-8")
     assert "Quick profile" in page
 
     shutil.copy(CASES / "loans.csv", ".")

@@ -9,26 +9,31 @@ permissions:
   contents: read
 
 jobs:
+  # The stored results are those of Python 3.11, for which the pins give scikit-learn 1.9.
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 60
-    strategy:
-      fail-fast: false
-      matrix:
-        # The pins give scikit-learn 1.9 on the first, and 1.10 on the second.
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
-        with:
-          python: ${{ matrix.python }}
       - run: .ci/run
       - run: make book
       - uses: actions/upload-artifact@v7
         with:
-          name: book-${{ matrix.python }}
+          name: book
           path: _build/html
           include-hidden-files: true
+
+  # Here they give scikit-learn 1.10, whose forests are larger. So the quick run only reports.
+  newest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/set-up
+        with:
+          python: "3.13"
+      - run: .ci/run reproduce test test-jobs test-releases lint
 
   oldest:
     runs-on: ubuntu-latest
@@ -36,8 +41,6 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
-        with:
-          python: "3.11"
       - run: .ci/run test-oldest
 
   list-chapters:
@@ -58,12 +61,9 @@ jobs:
       fail-fast: false
       matrix:
         path: ${{ fromJSON(needs.list-chapters.outputs.paths) }}
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
-        with:
-          python: ${{ matrix.python }}
       - run: .ci/run "$CHAPTER"
         env:
           CHAPTER: ${{ matrix.path }}

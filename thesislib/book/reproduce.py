@@ -211,7 +211,7 @@ def _closing_message(out: Path, verification: Verification, is_update: bool) -> 
             lines.append("This run's values are now the stored ones.")
         else:
             lines.append(
-                "Another processor, or versions other than our pins, can move a few values."
+                "Another processor, or other versions of the packages, can move a few values."
             )
     return "\n".join(lines)
 

@@ -4,7 +4,7 @@ description: Python, with caches of its packages and of the downloaded data
 inputs:
   python:
     description: The version of Python
-    required: true
+    default: "3.11"
 
 runs:
   using: composite
