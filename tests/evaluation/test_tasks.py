@@ -54,6 +54,12 @@ def test_a_failing_task_fails_the_run():
         run_tasks("", [partial(divmod, 1, 0)])
 
 
+def test_a_tasks_stop_iteration_is_not_taken_for_the_end_of_the_run():
+    with pytest.raises(RuntimeError) as caught:
+        run_tasks("", [partial(next, iter(()))])
+    assert isinstance(caught.value.__cause__, StopIteration)
+
+
 def test_sharing_ends_with_its_block_and_at_its_size_limit(monkeypatch):
     fresh = _sharing.shared(lambda size: bytearray(size))
     monkeypatch.setattr(_sharing, "MOST_BYTES", 1000)

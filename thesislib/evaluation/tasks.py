@@ -40,7 +40,8 @@ def _run_packed(caller: int, stamps: Stamps, packed: bytes) -> dict[int, Any]:
 
 def _execute(batches: list[Batch], n_jobs: int, address: str | None) -> Iterator[dict[int, Any]]:
     if not batches or (not address and joblib.effective_n_jobs(n_jobs) == 1):
-        return map(_run_batch, batches)
+        # map() would take a task's StopIteration for the end of the batches.
+        return (_run_batch(batch) for batch in batches)
     modules = users_modules()
     packed = (pack(batch, modules) for batch in batches)
     work = partial(_run_packed, os.getpid(), {one.__name__: file_stamp(one) for one in modules})
