@@ -20,7 +20,7 @@ from thesislib.book.kernels import Kernels
 from thesislib.book.outputs import MISMATCHES, PAGES, Files, OutputFolder
 from thesislib.book.record import read_outputs, results_to_store
 from thesislib.book.render import build_html, check_pages
-from thesislib.book.verification import MISMATCHES_FILE, Verification, stored_folder
+from thesislib.book.verification import MISMATCHES_FILE, Verification, profile_folder, stored_folder
 from thesislib.book.workspace import workspace
 from thesislib.datasets import downloads
 from thesislib.display.export import csv_bytes
@@ -190,16 +190,20 @@ def _verify(
 
 
 def _files_to_store(
-    root: Path, chapter: Chapter, parameters: Mapping[str, Any], outputs: Files, notebook: bytes
+    root: Path, chapters: Sequence[Chapter], quick: bool, sets: Mapping[str, Files]
 ) -> dict[Path, bytes]:
     """What ``--update`` writes into the project. The quick profile stores no notebook."""
-    folder = stored_folder(root, chapter, parameters)
-    assert folder is not None
-    page_changed = notebook != chapter.path.read_bytes()
-    results = results_to_store(chapter.name, outputs, folder, page_changed)
-    files = {folder / path: content for path, content in results.items()}
-    if not parameters:
-        files[chapter.path] = notebook
+    folder = profile_folder(root, quick)
+    files: dict[Path, bytes] = {}
+    for chapter in chapters:
+        if quick and not chapter.quick:
+            continue
+        notebook = sets[chapter.path.name][_notebook_file(chapter)]
+        page_changed = notebook != chapter.path.read_bytes()
+        results = results_to_store(chapter.name, sets[chapter.name], folder, page_changed)
+        files |= {folder / path: content for path, content in results.items()}
+        if not quick:
+            files[chapter.path] = notebook
     return files
 
 
@@ -255,20 +259,13 @@ def reproduce(root: Path, out: Path, request: Request) -> str:
                 + verification.summary()
             )
 
-        stored: dict[Path, bytes] = {}
         for chapter in chapters:
             file = _notebook_file(chapter)
             sets[chapter.path.name] = {file: executed[file]}
-            # A chapter with no quick parameters runs in full, and only a full run stores it.
-            if (
-                request.update
-                and chapter.name in plan
-                and request.quick == bool(plan[chapter.name])
-            ):
-                outputs = sets[chapter.name]
-                stored |= _files_to_store(
-                    root, chapter, plan[chapter.name], outputs, executed[file]
-                )
+        stored: dict[Path, bytes] = {}
+        if request.update:
+            were_run = [chapter for chapter in chapters if chapter.name in plan]
+            stored = _files_to_store(root, were_run, request.quick, sets)
         sets[MISMATCHES] = {}
         if len(mismatches):
             sets[MISMATCHES] = {MISMATCHES_FILE: csv_bytes(mismatches, index=False)}

@@ -20,12 +20,17 @@ LABELS = [*KEY, "variant"]
 MISMATCHES_FILE = "results/mismatches.csv"
 
 
+def profile_folder(root: Path, quick: bool) -> Path:
+    """The folder whose ``results`` are those of the quick profile, or of the full protocol."""
+    return root / "data" / "quick" if quick else root / "data"
+
+
 def stored_folder(root: Path, chapter: Chapter, parameters: Mapping[str, Any]) -> Path | None:
     """Where the results of a run with these changed parameters are stored, if anywhere."""
     if not parameters:
-        return root / "data"
+        return profile_folder(root, quick=False)
     if parameters == chapter.parameters(quick=True, overrides={}):
-        return root / "data" / "quick"
+        return profile_folder(root, quick=True)
     return None
 
 
