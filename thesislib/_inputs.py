@@ -100,17 +100,44 @@ def frame_as_pandas(X: Any) -> Any:
     return pd.DataFrame({name: _pandas_column(X[name]) for name in names})
 
 
+def plain_table(X: Any) -> Any:
+    """Give the containers that NumPy or scikit-learn would misread a form that they read rightly."""
+    if isinstance(X, np.ma.MaskedArray):
+        return np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
+    is_rows = isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple)
+    # With text in any cell, NumPy would turn all the numbers into text too.
+    if is_rows and any(isinstance(cell, str) for row in X for cell in row):
+        return np.array(X, dtype=object)
+    return frame_as_pandas(X)
+
+
 def check_table(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Check the shape and column names of X, and leave its contents to the base learner.
 
     Data frames and lists of documents stay such, so a pipeline can be the base learner.
     """
-    X = frame_as_pandas(X)
+    X = plain_table(X)
     is_documents = isinstance(X, list | tuple | np.ndarray) and isinstance(next(iter(X), 0), str)
     is_plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size
     if not (hasattr(X, "iloc") or is_documents or is_plain):
         X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, allow_nd=True)
     return validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def _is_sparse_frame(frame: pd.DataFrame) -> bool:
+    """A sparse column may leave out any value, and a sparse matrix only zeros."""
+    return all(isinstance(one, pd.SparseDtype) and one.fill_value == 0 for one in frame.dtypes)
+
+
+def unpack_sparse_columns(X: Any, *, dense: bool = False) -> Any:
+    """Turn a data frame with sparse columns into a sparse matrix, or else into a dense frame."""
+    if not isinstance(X, pd.DataFrame):
+        return X
+    if not any(isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes):
+        return X
+    if _is_sparse_frame(X) and not dense:
+        return sparse.csr_array(X.sparse.to_coo())
+    return X.apply(lambda one: one.sparse.to_dense() if hasattr(one, "sparse") else one)
 
 
 def refuse_times(X: Any, needed_by: str) -> None:
@@ -148,7 +175,7 @@ def numeric_table(
         and np.isfinite(X).all()
     ):
         return X
-    X = frame_as_pandas(X)
+    X = unpack_sparse_columns(plain_table(X), dense=dense)
     refuse_times(X, needed_by)
     try:
         finite = "allow-nan" if allow_nan else True

@@ -20,22 +20,36 @@ def _number_keys(values: Any, columns: np.ndarray) -> np.ndarray:
     return _mix(bits ^ _mix(columns.astype(np.uint64) + np.uint64(1))) * (values != 0)
 
 
+def cells_as_numbers(X: Any) -> Any:
+    """Return any table as floats, in which a hash stands for each cell that is no number."""
+    if sparse.issparse(X) or (type(X) is np.ndarray and X.dtype == float and X.ndim == 2):
+        return X
+    if not hasattr(X, "iloc"):
+        # As an array of text, every document would take the room of the longest.
+        is_documents = isinstance(X, list | tuple) and isinstance(X[0], str)
+        X = np.asarray(X, dtype=object if is_documents else None).reshape(len(X), -1)
+    frame = pd.DataFrame(X)
+    numbers = np.empty(frame.shape)
+    for position, (_, column) in enumerate(frame.items()):
+        if pd.api.types.is_numeric_dtype(column):
+            numbers[:, position] = column.to_numpy(float, na_value=np.nan)
+        else:
+            texts = np.array([str(cell) for cell in column.tolist()], dtype=object)
+            numbers[:, position] = pd.util.hash_array(texts)
+    return numbers
+
+
 def row_keys(X: Any) -> np.ndarray:
-    if sparse.issparse(X):
-        cells = X.tocoo(copy=True)
+    table = cells_as_numbers(X)
+    keys = np.zeros(table.shape[0], dtype=np.uint64)
+    if sparse.issparse(table):
+        cells = table.tocoo(copy=True)
         cells.sum_duplicates()
-        keys = np.zeros(X.shape[0], dtype=np.uint64)
         np.add.at(keys, cells.row, _number_keys(cells.data, cells.col))
         return keys
-    if type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and len(X):
-        columns, parts = np.arange(X.shape[1]), batches(len(X), 4 * X.shape[1])
-        return np.concatenate([_number_keys(X[rows], columns).sum(axis=1) for rows in parts])
-    table = X if hasattr(X, "iloc") else np.asarray(X).reshape(len(X), -1)
-    keys = np.zeros(len(table), dtype=np.uint64)
-    for position, (_, column) in enumerate(pd.DataFrame(table).items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            column = pd.Series(pd.util.hash_array(np.array(list(map(str, column)), dtype=object)))
-        keys += _number_keys(column.to_numpy(float, na_value=np.nan), np.array([position]))
+    columns = np.arange(table.shape[1])
+    for rows in batches(len(table), 4 * table.shape[1]):
+        keys[rows] = _number_keys(table[rows], columns).sum(axis=1)
     return keys
 
 

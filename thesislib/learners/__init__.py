@@ -3,6 +3,7 @@
 from thesislib.learners.base import Columns
 from thesislib.learners.clustered import ClusteredLayer
 from thesislib.learners.columns import fit_columns
+from thesislib.learners.encoding.table import TableEncoder
 from thesislib.learners.least_squares.learner import KernelLeastSquares
 from thesislib.learners.logistic import RidgeLogistic
 from thesislib.learners.stumps import StumpAdaBoost
@@ -13,5 +14,6 @@ __all__ = [
     "KernelLeastSquares",
     "RidgeLogistic",
     "StumpAdaBoost",
+    "TableEncoder",
     "fit_columns",
 ]
