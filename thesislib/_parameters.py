@@ -1,6 +1,7 @@
 """Checking constructor arguments, and turning names into the objects they stand for."""
 
 from collections.abc import Callable, Collection, Mapping
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,12 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"Unknown {name} {value!r}. Choose from {listed}.")
+
+
+def check_flag(name: str, value: object, *, allow_auto: bool = False) -> None:
+    if not (isinstance(value, bool | np.bool_) or (allow_auto and value == "auto")):
+        choices = "True, False or 'auto'" if allow_auto else "True or False"
+        raise ValueError(f"{name} must be {choices}, got {value!r}.")
 
 
 def check_positive(name: str, value: Any, *, allow_zero: bool = False) -> None:
@@ -34,6 +41,14 @@ def check_fraction(name: str, value: Any, *, closed: bool = False) -> None:
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or value < minimum:
         raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
+
+
+def refuse_if_set(estimator: object, name: str, needs: str) -> None:
+    """Refuse an argument that the others leave with no effect, unless it is the default or None."""
+    parameter = signature(type(estimator)).parameters.get(name)
+    value = getattr(estimator, name)
+    if parameter is not None and value is not None and value != parameter.default:
+        raise ValueError(f"{name}={value!r} can have no effect here. It needs {needs}.")
 
 
 def seeded_clone(part: Any, random_state: Any) -> Any:

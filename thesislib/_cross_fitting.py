@@ -1,0 +1,106 @@
+"""Getting held-out predictions for a classifier's own training rows, by fitting it again without them."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from thesislib._calibration import HeldOut, calibration_factor
+from thesislib._copies import copy_groups
+from thesislib._row_keys import row_keys
+
+# Of five folds, the middle one is the most typical, so it comes first.
+_FOLD_ORDER = (2, 1, 3, 0, 4)
+# No more than about this many rows are held out at once.
+_MAX_HELD_OUT_ROWS = 1000
+# No further fold is fitted once the held-out accuracy has this standard error.
+_ENOUGH_PRECISION = 0.016
+
+# Takes training rows and test rows, and returns the test rows' logits from a fit on the former.
+Refit = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class CrossFitting:
+    """The training rows, in groups of copies that are held out together.
+
+    ``margins`` say how well the whole model fits each row. Each class is dealt to the folds in their
+    order. So every fold has easy and hard rows, and the folds depend on neither the order of the
+    rows nor the units of the features.
+    """
+
+    def __init__(self, X: Any, y: np.ndarray, weights: np.ndarray, margins: np.ndarray) -> None:
+        self.y = y
+        self.weights = weights
+        keys = row_keys(X)
+        self.groups = copy_groups(X, keys)
+        order = np.lexsort((keys, margins.round(6), y))
+        order = order[weights[order] > 0]
+        _, first = np.unique(self.groups[order], return_index=True)
+        self.ordered_groups = self.groups[order[np.sort(first)]]
+
+    def _rows_of(self, groups: np.ndarray) -> np.ndarray:
+        is_chosen = np.zeros(len(self.y), dtype=bool)
+        is_chosen[groups] = True
+        return is_chosen[self.groups] & (self.weights > 0)
+
+    def _merge_copies(self, is_chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One row for each group and class, and the weight of all that it stands for."""
+        rows = np.flatnonzero(is_chosen)
+        cases = self.groups[rows] * (self.y.max() + 1) + self.y[rows]
+        _, first, which = np.unique(cases, return_index=True, return_inverse=True)
+        return rows[first], np.bincount(which, weights=self.weights[rows])
+
+    def sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return an even sample of the distinct rows, and their weights with those of their copies."""
+        step = math.ceil(len(self.ordered_groups) / _MAX_HELD_OUT_ROWS)
+        return self._merge_copies(self._rows_of(self.ordered_groups[step // 2 :: step]))
+
+    def _folds(self) -> Iterator[np.ndarray]:
+        """Yield which rows each fold holds out."""
+        n_folds = max(len(_FOLD_ORDER), len(self.ordered_groups) // _MAX_HELD_OUT_ROWS)
+        for fold in _FOLD_ORDER:
+            start = fold * n_folds // len(_FOLD_ORDER)
+            is_held_out = self._rows_of(self.ordered_groups[start::n_folds])
+            # A class that the fit would lack has too few rows to be held out.
+            is_lacking = np.bincount(self.y, weights=self.weights * ~is_held_out)[self.y] == 0
+            is_held_out &= ~self._rows_of(self.groups[is_lacking & is_held_out])
+            if is_held_out.any():
+                yield is_held_out
+
+    def held_out(self, refit: Refit) -> HeldOut | None:
+        """Return None if no class has two distinct rows, so that nothing can be held out.
+
+        A learner may refuse one fold, which lacks a rare category. If it refuses all, so do we.
+        """
+        parts, refusals = [], []
+        result = None
+        for is_held_out in self._folds():
+            train = np.flatnonzero(~is_held_out & (self.weights > 0))
+            test, test_weights = self._merge_copies(is_held_out)
+            try:
+                parts.append((refit(train, test), self.y[test], test_weights))
+            except ValueError as error:
+                refusals.append(error)
+                continue
+            result = HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+            if result.standard_error() <= _ENOUGH_PRECISION:
+                break
+        if refusals and result is None:
+            raise ValueError(
+                "The probabilities cannot be calibrated, because every fit on a part of the rows "
+                "failed. Give more rows, settings that need fewer, or calibrate=False if the model "
+                f"takes that. The cause: {refusals[0]}"
+            ) from refusals[0]
+        if refusals:
+            warnings.warn(
+                f"The probabilities are calibrated on {len(parts)} folds, since {len(refusals)} more "
+                f"failed. The cause: {refusals[0]}",
+                stacklevel=2,
+            )
+        return result
+
+    def calibration_factor(self, refit: Refit) -> float:
+        held_out = self.held_out(refit)
+        return 1.0 if held_out is None else calibration_factor(held_out)
