@@ -105,9 +105,11 @@ def test_equal_learners_and_codes_train_once_and_score_as_alone(monkeypatch):
         "by name": ECOCClassifier(Counting(), code="one-vs-all", decoder="loss"),
         "by object": ECOCClassifier(Counting(), code=OneVsAllCode(), decoder="instance"),
         "piped": make_pipeline(ECOCClassifier(Counting(), code="one-vs-all", decoder="hamming")),
-        "other learner": ECOCClassifier(Counting(var_smoothing=1), code="one-vs-all"),
+        "other learner": ECOCClassifier(
+            Counting(var_smoothing=1), code="one-vs-all", decoder="loss"
+        ),
         "other rows": make_pipeline(
-            StandardScaler(), ECOCClassifier(Counting(), code="one-vs-all")
+            StandardScaler(), ECOCClassifier(Counting(), code="one-vs-all", decoder="loss")
         ),
     }
     together = evaluate(methods, "iris").table()

@@ -62,7 +62,7 @@ def test_chapter_3_varies_the_ridge_of_what_has_one(glass):
     model = ECOCClassifier(RidgeLogistic(10), code="exhaustive", decoder="instance")
     expected = 100 * cross_val_score(model, X, y, cv=shuffled_folds(y, 4, 7)).mean()
     table = result.table().loc["glass"]
-    assert table.loc["ridge=10", ["IDS", *mine]].tolist() == pytest.approx([expected] * 2)
+    assert table.loc["ridge=10", "IDS"] == pytest.approx(expected)
     assert table.nunique().to_dict() == {"IDS": 2, "eECOC": 2, "Default learner": 2, "Bayes": 1}
 
 

@@ -39,7 +39,7 @@ class OnlyPredicts(ClassifierMixin, BaseEstimator):
 def test_one_vs_all_with_loss_decoding_is_scikit_learns_one_vs_rest(glass):
     X, y = glass
     peer = OneVsRestClassifier(make_pipeline(StandardScaler(), LogisticRegression(C=0.5, tol=1e-9)))
-    ours = ECOCClassifier(code="one-vs-all", decoder="loss")
+    ours = ECOCClassifier(RidgeLogistic(), code="one-vs-all", decoder="loss")
     assert_array_equal(ours.fit(X, y).predict(X), peer.fit(X, y).predict(X))
 
 
@@ -87,7 +87,9 @@ def test_sparse_features_give_the_dense_result(glass, decoder):
 def test_a_frame_with_text_and_a_shuffled_index_reaches_a_pipeline(iris):
     X, y = iris
     frame = pd.DataFrame({"length": X[:, 2], "width": np.where(X[:, 3] > 1.7, "wide", "slim")})
-    encode = make_column_transformer((OneHotEncoder(), ["width"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["width"]), remainder="passthrough"
+    )
     model = ECOCClassifier(make_pipeline(encode, RidgeLogistic()))
     expected = model.fit(frame, y).predict(frame)
     frame.index = np.random.default_rng(0).permutation(len(frame))
@@ -95,7 +97,7 @@ def test_a_frame_with_text_and_a_shuffled_index_reaches_a_pipeline(iris):
     assert (expected == y).mean() > 0.9
     assert model.feature_names_in_.tolist() == ["length", "width"]
     with pytest.raises(ValueError, match="RidgeLogistic needs numeric features"):
-        ECOCClassifier().fit(frame, y)
+        ECOCClassifier(RidgeLogistic()).fit(frame, y)
 
 
 def test_documents_reach_a_pipeline():
@@ -112,7 +114,7 @@ def test_nan_is_passed_through_or_refused_by_the_part_that_cannot_take_it(iris):
     with pytest.raises(ValueError, match=r"GraphDecoder needs .* no NaN"):
         ECOCClassifier(tree, decoder="graph-single").fit(X, y)
     with pytest.raises(ValueError, match=r"RidgeLogistic needs .* no NaN"):
-        ECOCClassifier().fit(X, y)
+        ECOCClassifier(RidgeLogistic()).fit(X, y)
 
 
 @pytest.mark.parametrize("learner", [None, make_pipeline(RidgeLogistic())])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from thesislib._parameters import check_fraction
+from thesislib._parameters import check_fraction, refuse_if_set
 from thesislib.decoders.base import ProbabilityDecoder
 from thesislib.decoders.mixture import likeliest_share
 from thesislib.decoders.soft_instance import SoftInstanceDecoder
@@ -51,6 +51,10 @@ class BlendedDecoder(ProbabilityDecoder):
     def _fit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> None:
         if self.vote_share is not None:
             check_fraction("vote_share", self.vote_share, closed=True)
+        if self.vote_share == 0:
+            refuse_if_set(self, "n_neighbors", "a vote_share above 0")
+        if self.vote_share == 1:
+            refuse_if_set(self, "ridge", "a vote_share below 1")
         self.vote_ = SoftInstanceDecoder(self.n_neighbors, n_components=_STORED_COMPONENTS)
         left = self.vote_.store(words, y, weights, self.code_)
         self.stack_ = StackedDecoder(self.ridge).fit(words, y, self.code_, sample_weight=weights)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from thesislib._parameters import check_positive
+from thesislib._parameters import check_positive, refuse_if_set
 from thesislib.decoders.hinge_program import HingeProgram
 from thesislib.decoders.weighted import WeightedDecoder
 
@@ -23,7 +23,7 @@ class OptimizedDecoder(WeightedDecoder):
     ----------
     margin : float, default=0.1
     C : float, optional
-        Solve Eq. 3 as published, with this C, and ignore ``margin``. That needs
+        Solve Eq. 3 as published, with this C, which chooses the margin too. That needs
         ``C * (n_classes - 1) >= 1``. A warning says when the margin has collapsed.
     loss : {"linear", "square", "exponential", "hamming"}, default="linear"
 
@@ -47,6 +47,8 @@ class OptimizedDecoder(WeightedDecoder):
         self.C = C
 
     def _merit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
+        if self.C is not None:
+            refuse_if_set(self, "margin", "C=None")
         program = checked_program(words, y, weights, self.code_, self.loss, self.margin, self.C)
         found, self.margin_ = program.solve()
         self.risk_ = program.risk(found, self.margin_)

@@ -13,6 +13,8 @@ from thesislib.decoders.words import centred_words, first_duplicate, scatter_axe
 
 _MOST_VALIDATION_WORDS, _MANY_WORDS = 2000, 3000
 _SMALL_STORE = 2**17  # numbers, which is 1 MiB
+# A word that is stored in single precision moves by less than this.
+_STORED_ROUNDING = 1e-5
 
 
 def _thin(rows: np.ndarray, y: np.ndarray, limit: int) -> np.ndarray:
@@ -139,25 +141,44 @@ class SoftInstanceDecoder(ProbabilityDecoder):
         present = self.counts_.sum(axis=0) > 0
         return present / present.sum()
 
+    def _compressed(self, words: np.ndarray) -> np.ndarray:
+        return words if self._axes is None else (words - self._centre) @ self._axes
+
     def _scores(self, words: np.ndarray) -> np.ndarray:
-        if self._axes is not None:
-            words = (words - self._centre) @ self._axes
         smoothing = self.label_smoothing_
-        return (1 - smoothing) * self._vote(words, 0) + smoothing * self._even_shares()
+        votes = self._vote(self._compressed(words), 0)
+        return (1 - smoothing) * votes + smoothing * self._even_shares()
+
+    def estimate_left_out(self, words: np.ndarray, new_words: np.ndarray) -> np.ndarray:
+        """The vote on each of ``new_words``, without the stored word of that row of ``words``."""
+        if len(self.words_) == 1:
+            return self._scores(new_words)
+        own, queries = self._compressed(words), self._compressed(new_words)
+        wanted = min(self.n_neighbors + 2, len(self.words_))
+        near, apart = nearest_words(queries, self.words_, wanted, self._search_dtype())
+        # The row's own word is known by its distance. It goes last, and the last is dropped.
+        own_distances = np.linalg.norm(queries - own, axis=1, keepdims=True)
+        is_own = np.abs(apart - own_distances) < _STORED_ROUNDING
+        kept = np.argsort(is_own, axis=1, kind="stable")[:, :-1]
+        return self._count_votes(*(np.take_along_axis(one, kept, axis=1) for one in (near, apart)))
+
+    def _search_dtype(self) -> type:
+        """Votes that only set a share or a temperature may search a large store roughly."""
+        return np.float32 if len(self.words_) > _MANY_WORDS else float
 
     def leave_one_out(self, rows: slice) -> np.ndarray:
         """Return the shares of the vote for ``words_[rows]``, each from the other words."""
-        # These votes only set a share, so a large store may be searched roughly.
-        dtype = np.float32 if len(self.words_) > _MANY_WORDS else float
-        return self._vote(self.words_[rows].astype(float), 1, dtype)
+        return self._vote(self.words_[rows].astype(float), 1, self._search_dtype())
 
     def _vote(self, words: np.ndarray, skipped: int, dtype: type = float) -> np.ndarray:
         wanted = min(self.n_neighbors + 1 + skipped, len(self.words_))
         near, apart = nearest_words(words, self.words_, wanted, dtype)
-        near, apart = near[:, skipped:], apart[:, skipped:]
+        return self._count_votes(near[:, skipped:], apart[:, skipped:])
+
+    def _count_votes(self, near: np.ndarray, apart: np.ndarray) -> np.ndarray:
         edge = apart.max(axis=1, keepdims=True)
         strength = (edge - apart + 1e-6) ** 2
-        starts = np.arange(len(words) + 1) * near.shape[1]
-        chosen = csr_array((strength.ravel(), near.ravel(), starts), (len(words), len(self.words_)))
+        starts = np.arange(len(near) + 1) * near.shape[1]
+        chosen = csr_array((strength.ravel(), near.ravel(), starts), (len(near), len(self.words_)))
         votes = (chosen @ self.counts_).toarray()
         return votes / votes.sum(axis=1, keepdims=True)

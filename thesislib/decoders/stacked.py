@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from thesislib._batches import batches
+from thesislib._calibration import leverages
 from thesislib._parameters import check_count, check_positive
 from thesislib.decoders.base import ProbabilityDecoder, class_sums
 from thesislib.decoders.word_regression import Model, WordRegression
@@ -55,9 +56,11 @@ class StackedDecoder(ProbabilityDecoder):
             check_count("max_iter", self.max_iter)
         elif self.ridge == "auto" and len(self.code_) > MOST_CLASSES_FOR_STEPS:
             self.ridge_ = _RIDGES[0]
+            self._word_variances = np.var(words[:_MOST_TRIAL_WORDS], axis=0)
             self.coef_, self.intercept_ = _discriminant(words, y, weights, len(self.code_))
             return
         table = WordRegression(Rows(words, y, weights), self.code_)
+        self._word_variances = table.eigenvalues / weights.sum()
         if self.ridge == "auto":
             self.ridge_, guess = self._choose_ridge(table)
         else:
@@ -96,6 +99,18 @@ class StackedDecoder(ProbabilityDecoder):
         # The gain must pass two standard errors.
         best = len(likelihoods) - 1 if gains.sum() > 2 * np.linalg.norm(gains) else 0
         return _RIDGES[best], models[best] if guesses else None
+
+    def estimate_left_out(
+        self, sample: Rows, new_words: np.ndarray, total_weight: float
+    ) -> np.ndarray:
+        """The probabilities of ``new_words``, had the stack not seen that row of a training ``sample``."""
+        fitted = self._scores(sample.words)
+        shares = sample.weights / sample.weights.sum()
+        curvatures = total_weight * shares @ (fitted * (1 - fitted))
+        residuals = (sample.y[:, None] == np.arange(len(self.code_))) - fitted
+        pulls = leverages(curvatures, self._word_variances, self.ridge_) * residuals
+        logits = new_words @ self.coef_.T + self.intercept_
+        return softmax(logits - sample.weights[:, None] * pulls, axis=1)
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
         return softmax(words @ self.coef_.T + self.intercept_, axis=1)

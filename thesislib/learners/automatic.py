@@ -1,84 +1,145 @@
 """The learner that ``ECOCClassifier`` uses when it is given none."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from thesislib._inputs import numeric_table
+from thesislib._calibration import leverages
+from thesislib._inputs import check_table, row_weights
+from thesislib.learners.base import Columns
+from thesislib.learners.counts import count_units
+from thesislib.learners.encoding.bounds import Table
+from thesislib.learners.encoding.table import TableEncoder
 from thesislib.learners.logistic import (
-    MOST_FEATURES_FOR_HESSIANS,
     TOLERANCE,
     LinearColumns,
     RidgeLogistic,
     fit_logistic_columns,
+    z_score_penalty,
 )
+from thesislib.learners.scaling import moments, plain_z_scores
 
-_MOST_FILLED = 0.1
-_WIDEST_RANGE = 1000
-# Up to these, NumPy fits a whole code in about a tenth of a second.
-_SMALL_ROW_VISITS, _SMALL_WIDTH = 40_000, 100
-
-
-def _count_filled(X: Any) -> int:
-    return int(X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X))
-
-
-def is_mostly_zero(X: Any) -> bool:
-    """Whether X is wide and mostly zero. The values decide, not the storage format."""
-    if X.shape[1] <= MOST_FEATURES_FOR_HESSIANS:
-        return False
-    return 0 < _count_filled(X) <= _MOST_FILLED * X.shape[0] * X.shape[1]
+# Up to so many rows, summed over the columns, NumPy fits a code in about a tenth of a second ...
+_SMALL_ROW_VISITS = 40_000
+# ... if there are no more features than this.
+_SMALL_WIDTH = 100
+# Counts get their full penalty once there are no more rows than this for each.
+_ROWS_PER_COUNT = 3
 
 
-def word_count_ridge(X: Any) -> float | None:
-    """Return a hundredth of a typical row's squared length, if X looks like word counts.
-
-    Such a table is wide and mostly zero, and its entries share one unit.
-    """
-    if not is_mostly_zero(X):
-        return None
-    sizes = np.abs(sparse.find(X)[2])
-    typical = np.median(sizes)
-    if not 1e-50 < typical < 1e50 or sizes.max() > _WIDEST_RANGE * typical:
-        return None
-    return float(0.01 * typical**2 * _count_filled(X) / X.shape[0])
-
-
-def is_small(X: Any, y: np.ndarray, code: np.ndarray) -> bool:
+def is_small(X: Table, y: np.ndarray, code: np.ndarray) -> bool:
     """Whether all columns together train on few rows, of few features."""
     row_visits = np.count_nonzero(code, axis=1)[y].sum()
     return bool(row_visits <= _SMALL_ROW_VISITS and X.shape[1] <= _SMALL_WIDTH)
 
 
-class AutoRidgeLogistic(RidgeLogistic):
-    """``RidgeLogistic()``, except that word counts keep their scale, under a ridge that suits it.
+def _least_scales(table: Table, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The more columns of counts there are for the rows, the stronger is their penalty."""
+    units = count_units(table, y, weights)
+    crowding = _ROWS_PER_COUNT * np.count_nonzero(units) / weights.sum()
+    return units * np.sqrt(min(crowding, 1))
 
-    z-scores would give the rarest words, which are noise, the same say as the rest. Each
-    parameter is chosen from the data only while it is "auto", so a search can set one alone.
+
+@dataclass
+class EncodedColumns(Columns):
+    """Linear columns on the outputs of an encoder.
+
+    ``ridges`` has the penalty on the z-score of each output that varies.
+    """
+
+    encoder: TableEncoder
+    linear: LinearColumns
+    ridges: np.ndarray
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        return self.linear.log_odds(self.encoder.transform(X))
+
+    def leverages(self, curvatures: np.ndarray) -> np.ndarray | None:
+        # Under target encoding, a row's own label is among its features too.
+        if self.encoder.uses_labels_:
+            return None
+        return leverages(curvatures, np.ones(len(self.ridges)), self.ridges)
+
+    def estimator(self, column: int, learner: Any) -> RidgeLogistic:
+        model = self.linear.estimator(column, learner)
+        model.encoder_ = self.encoder
+        return model
+
+
+class AutoRidgeLogistic(RidgeLogistic):
+    """``RidgeLogistic()`` on the outputs of a :class:`TableEncoder`, so it takes any table.
+
+    Under ``standardize="auto"``, the penalty is on z-scores, but is stronger for a column that is
+    mostly zero, so that rare words cannot rule. ``coef_`` has a number for each output of ``encoder_``.
 
     A small table is solved in NumPy, so that a newcomer does not wait for the compiler.
     """
 
-    def __init__(self, ridge: Any = "auto", *, standardize: Any = "auto") -> None:
+    # The columns in pickles of both releases have none.
+    encoder_: TableEncoder | None = None
+
+    def __init__(self, ridge: float = 1.0, *, standardize: Any = "auto") -> None:
         super().__init__(ridge, standardize=standardize)
 
-    def fit_code(
+    def fit_code(  # type: ignore[override]
         self,
         X: Any,
         y: np.ndarray,
         code: np.ndarray,
         sample_weight: np.ndarray | None = None,
-        tolerance: float = TOLERANCE,
         *,
         n_jobs: int | None = None,
-    ) -> LinearColumns:
-        X = numeric_table(X, "RidgeLogistic")
-        suited = word_count_ridge(X)
-        standardize = suited is None if self.standardize == "auto" else self.standardize
-        usual = 1.0 if standardize or suited is None else suited
-        settled = RidgeLogistic(
-            usual if self.ridge == "auto" else self.ridge, standardize=standardize
+    ) -> EncodedColumns:
+        encoder = TableEncoder()
+        table = encoder.fit_transform(X, y, sample_weight)
+        weights = row_weights(sample_weight, len(y))
+        least_scales = np.zeros(table.shape[1])
+        if self.standardize == "auto":
+            least_scales = _least_scales(table, y, weights)
+        compiled = not is_small(table, y, code)
+        linear = fit_logistic_columns(
+            self,
+            table,
+            y,
+            code,
+            sample_weight,
+            TOLERANCE,
+            n_jobs,
+            compiled=compiled,
+            least_scales=least_scales,
         )
-        compiled = not is_small(X, y, code)
-        return fit_logistic_columns(settled, X, y, code, sample_weight, tolerance, n_jobs, compiled)
+        if compiled or sparse.issparse(table):
+            deviations = moments(table, weights).deviation
+        else:
+            deviations = plain_z_scores(table, weights)[1].deviation
+        varies = np.flatnonzero(deviations)
+        ridges = z_score_penalty(self, deviations[varies], least_scales[varies])
+        return EncodedColumns(encoder, linear, ridges)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = check_table(self, X, reset=True)
+        columns = self.fit_code(X, *self._binary_problem(X, y, sample_weight))
+        self.encoder_ = columns.encoder
+        self.coef_ = columns.linear.coef
+        self.intercept_ = columns.linear.intercept
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        if self.encoder_ is None:
+            return super().decision_function(X)
+        table = self.encoder_.transform(check_table(self, X, reset=False))
+        return table @ self.coef_[0] + self.intercept_[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In both releases, the default ridge was called "auto"."""
+        super().__setstate__(state | {"ridge": 1.0} if state["ridge"] == "auto" else state)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

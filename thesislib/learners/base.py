@@ -52,6 +52,14 @@ class Columns(ABC):
         """
         return self.words(X)
 
+    def leverages(self, curvatures: np.ndarray) -> np.ndarray | None:
+        """Estimate how far a training row has pulled its own log-odds, per unit of its residual.
+
+        ``curvatures`` has each column's sum of p(1 - p) over its rows. None means that it is not
+        known, so that a classifier must fit the columns again to see if they overfit.
+        """
+        return None
+
     def estimator(self, column: int, learner: Any) -> Any:
         """Return one column as a fitted binary classifier, with 1 for its positive side.
 

@@ -134,20 +134,26 @@ def fit_logistic_columns(
     sample_weight: np.ndarray | None,
     tolerance: float,
     n_jobs: int | None,
+    *,
     compiled: bool = True,
+    least_scales: np.ndarray | None = None,
 ) -> LinearColumns:
-    """Fit the columns in batches that do not depend on ``n_jobs``, so neither do the results."""
+    """Fit the columns in batches that do not depend on ``n_jobs``, so neither do the results.
+
+    A feature whose standard deviation is below its entry in ``least_scales`` is scaled by that.
+    """
     check_positive("ridge", learner.ridge)
     weights = row_weights(sample_weight, len(y))
     trainable, constant = trainable_part(code, y, weights)
     fitted = LinearColumns(np.zeros((code.shape[1], X.shape[1])), constant)
     X = X if sparse.issparse(X) else plain_array(X)
+    least_scales = np.zeros(X.shape[1]) if least_scales is None else least_scales
     has_hessians = not sparse.issparse(X) and X.shape[1] <= MOST_FEATURES_FOR_HESSIANS
 
     def solve(rows: np.ndarray, columns: list[int]) -> bool:
         signs = np.ascontiguousarray(code.T[columns].take(y[rows], axis=1))
         fitted.coef[columns], fitted.intercept[columns], converged = _solve(
-            learner, X, rows, signs, weights[rows], tolerance, compiled
+            learner, X, rows, signs, weights[rows], tolerance, compiled, least_scales
         )
         return converged
 
@@ -179,6 +185,7 @@ def _solve(
     weights: np.ndarray,
     tolerance: float,
     compiled: bool,
+    least_scales: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Fit one model per row of ``signs``, on ``X[rows]``. The solvers always see z-scores."""
     if sparse.issparse(X):
@@ -195,7 +202,7 @@ def _solve(
     features = np.flatnonzero(scale)
     mean, scale = mean[features], scale[features]
     penalty = np.zeros(len(features) + 1)
-    penalty[:-1] = z_score_penalty(learner, scale) / weights.max()
+    penalty[:-1] = z_score_penalty(learner, scale, least_scales[features]) / weights.max()
     weights = weights / weights.max()
     if not sparse.issparse(X) and len(features) < X.shape[1]:
         table = table[np.append(features, -1)]
@@ -217,10 +224,12 @@ def _solve(
     return coef, solution[:, -1] - slopes @ mean, converged
 
 
-def z_score_penalty(learner: RidgeLogistic, scale: np.ndarray) -> np.ndarray:
+def z_score_penalty(
+    learner: RidgeLogistic, scale: np.ndarray, least_scale: np.ndarray | float = 0.0
+) -> np.ndarray:
     """The penalty on each z-score's coefficient, which ``standardize=False`` rescales."""
     unit = np.ones_like(scale) if learner.standardize else scale.clip(1e-100, 1e100)
-    return learner.ridge / unit**2
+    return learner.ridge / unit**2 * np.maximum(least_scale / scale, 1) ** 2
 
 
 def allows_single_precision(penalty: np.ndarray, weights: np.ndarray) -> bool:

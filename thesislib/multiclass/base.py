@@ -1,16 +1,20 @@
 """What all classifiers built from a code share: a base learner, columns and a decoder."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._inputs import check_table, encode_labels
+from thesislib._calibration import as_logits, tempered
+from thesislib._cross_fitting import CrossFitting
+from thesislib._inputs import check_table, encode_labels, row_weights
 from thesislib._unstable import take_rows
 from thesislib.decoders.base import learns_from_rows, settle_ties
 from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
 from thesislib.learners.base import BinaryLearner, Columns, JoinedColumns
+from thesislib.learners.columns import fit_columns_on
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.multiclass.costs import check_cost, combine_weights
 from thesislib.multiclass.parts import NamedPartsMixin
@@ -28,9 +32,13 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
     code_matrix_: np.ndarray
     columns_: Columns
     decoder_: Any
+    n_jobs: int | None
     # Pickles of the first release, and subclasses with their own constructor, lack these.
     class_weight: Any = None
     cost: Any = None
+    # Under a decoder with probabilities, pickles of both releases lack these.
+    inverse_temperature_ = 1.0
+    _has_rows: np.ndarray | bool = True
 
     def _check_training_rows(
         self, X: Any, y: Any, sample_weight: Any
@@ -54,8 +62,12 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
         X: Any,
         y: np.ndarray,
         weights: np.ndarray | None,
-    ) -> None:
-        """Fit the decoder and the temperature to the training words, and keep the model."""
+    ) -> np.ndarray:
+        """Fit the decoder and the temperature to the training words, and keep the model.
+
+        Returns those words. For a decoder that learns nothing, they are of a sample of the rows.
+        """
+        has_rows = np.bincount(y, weights, len(classes)) > 0
         rows: Any = slice(None)
         if not learns_from_rows(decoder):
             # The decoder learns nothing, so only the temperature's rows need words.
@@ -65,9 +77,54 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
         decoder.fit(words, y, code, X=X, sample_weight=weights)
         self.classes_, self.code_matrix_ = classes, code
         self.columns_, self.decoder_ = columns, decoder
+        self._has_rows = has_rows
         self._cost_matrix = check_cost(self.cost, classes)
+        self.inverse_temperature_ = 1.0
         if not hasattr(decoder, "predict_proba"):
             self.inverse_temperature_ = learn_inverse_temperature(self._scores, words, y, weights)
+        return words
+
+    def _cross_fitting(
+        self, X: Any, words: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> CrossFitting:
+        """``words`` are those that ``_fit_decoder`` returned."""
+        if len(words) < len(y):
+            words = self.columns_.training_words(X)
+        margins = np.einsum("ij,ij->i", words, self.code_matrix_[y])
+        return CrossFitting(X, y, row_weights(weights, len(y)), margins)
+
+    def _calibrate(
+        self,
+        rows: CrossFitting,
+        X: Any,
+        weights: np.ndarray | None,
+        learners: Sequence[tuple[Any, np.ndarray]],
+    ) -> None:
+        """Set the temperature by further fits. ``learners`` pairs each with its part of the code."""
+
+        def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            parts = [
+                fit_columns_on(
+                    train, one, X, rows.y, code, sample_weight=weights, n_jobs=self.n_jobs
+                )
+                for one, code in learners
+            ]
+            columns = JoinedColumns(parts)
+            table = take_rows(X, train)
+            decoder = clone(self.decoder_, safe=False)
+            decoder.fit(
+                columns.training_words(table),
+                rows.y[train],
+                self.code_matrix_,
+                X=table,
+                sample_weight=None if weights is None else weights[train],
+            )
+            words = columns.words(take_rows(X, test))
+            if hasattr(decoder, "predict_proba"):
+                return np.where(self._has_rows, as_logits(decoder.predict_proba(words)), -np.inf)
+            return self.inverse_temperature_ * decoder.decision_function(words)
+
+        self.inverse_temperature_ *= rows.calibration_factor(refit)
 
     def _check_queries(self, X: Any) -> Any:
         return check_table(self, X, reset=False)
@@ -83,7 +140,8 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
 
     def _probabilities(self, words: np.ndarray) -> np.ndarray:
         if hasattr(self.decoder_, "predict_proba"):
-            return settle_ties(self.decoder_.predict_proba(words))
+            probabilities = settle_ties(self.decoder_.predict_proba(words))
+            return tempered(probabilities, self.inverse_temperature_, self._has_rows)
         return super()._probabilities(words)
 
     @property

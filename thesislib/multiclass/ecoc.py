@@ -5,14 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import Tags
 
-from thesislib.codes._names import build_code, is_auto
+from thesislib._parameters import check_flag
+from thesislib.codes import DiscriminantCode, SpectralCode
+from thesislib.codes._names import CODES, build_code, is_auto
 from thesislib.codes.automatic import MOST_CLASSES_FOR_PAIRS, pairs_and_singles
-from thesislib.decoders._names import make_decoder
-from thesislib.learners import fit_columns
+from thesislib.decoders import BlendedDecoder, GraphDecoder
+from thesislib.decoders._names import DECODERS, make_decoder
 from thesislib.learners.automatic import AutoRidgeLogistic
+from thesislib.learners.columns import fit_columns
 from thesislib.multiclass.base import CodedClassifier
 from thesislib.multiclass.hard_columns import decoder_lags, pairs_are_affordable
+from thesislib.multiclass.left_out import estimated_factor
 
 
 class ECOCClassifier(CodedClassifier):
@@ -21,9 +26,9 @@ class ECOCClassifier(CodedClassifier):
     Parameters
     ----------
     estimator : binary classifier, optional
-        ``RidgeLogistic()`` by default, without z-scores if X is wide and mostly zero, as word counts
-        are. A learner's ``predict_proba`` is used if it has one. Else ``decision_function`` is read
-        as log-odds, and a bare ``predict`` as certainty.
+        By default, ``RidgeLogistic()`` after a :class:`~thesislib.learners.TableEncoder`, with a
+        stronger penalty on rare counts. A learner's ``predict_proba`` is used if it has one. Else
+        ``decision_function`` is read as log-odds, and a bare ``predict`` as certainty.
     code : str, code object or array of shape (n_classes, n_columns), default="auto"
         "one-vs-all", "one-vs-one", "exhaustive", "minimal", "balanced", "random", "dense",
         "sparse", "discriminant" or "spectral". An array has its rows in sorted order of the labels
@@ -34,6 +39,11 @@ class ECOCClassifier(CodedClassifier):
         "hamming", "loss", "instance", "performance", "separability", "fractional",
         "graph-single", "graph-complete", "graph-average", "graph-centroid", "optimized",
         "condensed", "soft-instance" or "stacked". "auto" mixes the last two.
+    calibrate : bool or "auto", default="auto"
+        Whether to scale the probabilities, so that they are as sure as they are right on rows that
+        the columns have not seen. That can take five more fits, and changes no label but through
+        ``cost``. The default learner needs none unless it overfits. "auto" is True under the
+        default decoder, and False under the others.
     class_weight : dict or "balanced", optional
         A weight for the rows of each label, which multiplies ``sample_weight``. "balanced" gives
         all classes the same total. It moves the probabilities too.
@@ -73,6 +83,8 @@ class ECOCClassifier(CodedClassifier):
     """
 
     default_learner = AutoRidgeLogistic
+    # Pickles of both releases, and subclasses with their own constructor, lack it.
+    calibrate: bool | str = "auto"
 
     def __init__(
         self,
@@ -80,6 +92,7 @@ class ECOCClassifier(CodedClassifier):
         *,
         code: Any = "auto",
         decoder: Any = "auto",
+        calibrate: bool | str = "auto",
         class_weight: Any = None,
         cost: Any = None,
         n_jobs: int | None = None,
@@ -88,6 +101,7 @@ class ECOCClassifier(CodedClassifier):
         self.estimator = estimator
         self.code = code
         self.decoder = decoder
+        self.calibrate = calibrate
         self.class_weight = class_weight
         self.cost = cost
         self.n_jobs = n_jobs
@@ -101,25 +115,45 @@ class ECOCClassifier(CodedClassifier):
         """
         X, classes, y, weights = self._check_training_rows(X, y, sample_weight)
         unfitted, learner = make_decoder(self.decoder, self.random_state), self._learner()
+        check_flag("calibrate", self.calibrate, allow_auto=True)
 
-        def train(code: np.ndarray) -> None:
+        def train(code: np.ndarray) -> np.ndarray:
             decoder = self._tune_decoder(clone(unfitted, safe=False), learner, X, y, code)
             columns = fit_columns(learner, X, y, code, sample_weight=weights, n_jobs=self.n_jobs)
-            self._fit_decoder(classes, code, columns, decoder, X, y, weights)
+            return self._fit_decoder(classes, code, columns, decoder, X, y, weights)
 
-        train(build_code(self.code, X, y, self.random_state))
+        words = train(build_code(self.code, X, y, self.random_state))
         is_random = is_auto(self.code) and len(classes) > MOST_CLASSES_FOR_PAIRS
         if is_random and decoder_lags(self, X, y, weights):
             if pairs_are_affordable(unfitted, len(y), len(classes)):
-                train(pairs_and_singles(len(classes)))
+                words = train(pairs_and_singles(len(classes)))
             else:
                 warnings.warn(
                     f"With {len(classes)} classes the default code is random, and its columns are "
                     "too hard for this learner and decoder. decoder='auto' will be more accurate.",
                     stacklevel=2,
                 )
+        is_default = isinstance(self.decoder_, BlendedDecoder)
+        if is_default if self.calibrate == "auto" else self.calibrate:
+            rows = self._cross_fitting(X, words, y, weights)
+            factor = estimated_factor(self.columns_, self.decoder_, words, rows)
+            if factor is None:
+                self._calibrate(rows, X, weights, [(learner, self.code_matrix_)])
+            else:
+                self.inverse_temperature_ = factor
         return self
 
     def _tune_decoder(self, decoder: Any, learner: Any, X: Any, y: Any, code: Any) -> Any:
         """A subclass may set the decoder's parameters here, from the training rows."""
         return decoder
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # These parts measure distances between the rows themselves.
+        decoder = (
+            DECODERS.get(self.decoder, object)() if isinstance(self.decoder, str) else self.decoder
+        )
+        code = CODES.get(self.code, object)() if isinstance(self.code, str) else self.code
+        if isinstance(decoder, GraphDecoder) or isinstance(code, DiscriminantCode | SpectralCode):
+            tags.input_tags.allow_nan = False
+        return tags

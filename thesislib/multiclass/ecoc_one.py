@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from thesislib._inputs import row_weights
-from thesislib._parameters import check_count, check_fraction
+from thesislib._parameters import check_count, check_flag, check_fraction
 from thesislib._unstable import take_rows
 from thesislib.codes._names import build_code
 from thesislib.decoders.base import class_sums, positive_bits
@@ -57,6 +57,8 @@ class ECOCOneClassifier(CodedClassifier):
     validation_size : float, default=0.15
     tol : float, default=0.01
         The error that counts as small.
+    calibrate : bool, default=True
+        As for :class:`ECOCClassifier`. The further fits keep the code and its weights.
     cost : array or DataFrame of shape (n_classes, n_classes), optional
         As for :class:`ECOCClassifier`. There is no ``class_weight``, since boosting undoes it.
     n_jobs : int, optional
@@ -79,6 +81,8 @@ class ECOCOneClassifier(CodedClassifier):
     """
 
     default_learner = StumpAdaBoost
+    # Pickles of both releases lack it.
+    calibrate = True
 
     def __init__(
         self,
@@ -88,6 +92,7 @@ class ECOCOneClassifier(CodedClassifier):
         max_rounds: int = 5,
         validation_size: float = 0.15,
         tol: float = 0.01,
+        calibrate: bool = True,
         cost: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -97,6 +102,7 @@ class ECOCOneClassifier(CodedClassifier):
         self.max_rounds = max_rounds
         self.validation_size = validation_size
         self.tol = tol
+        self.calibrate = calibrate
         self.cost = cost
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -106,6 +112,7 @@ class ECOCOneClassifier(CodedClassifier):
         check_count("max_rounds", self.max_rounds, 0)
         check_fraction("validation_size", self.validation_size)
         check_fraction("tol", self.tol, closed=True)
+        check_flag("calibrate", self.calibrate)
         X, classes, y, given = self._check_training_rows(X, y, sample_weight)
         learner = self._learner()
         held_out = _held_out(y, self.validation_size, check_random_state(self.random_state))
@@ -132,6 +139,9 @@ class ECOCOneClassifier(CodedClassifier):
         stages, kept = grow(start, train, evaluate_round, Stopping(0, 1, self.max_rounds, self.tol))
         code, _, result = stages[kept]
         columns = fit_columns(learner, X, y, code, sample_weight=given, n_jobs=self.n_jobs)
-        self._fit_decoder(classes, code, columns, FixedWeightDecoder(result.weights), X, y, given)
+        decoder = FixedWeightDecoder(result.weights)
+        words = self._fit_decoder(classes, code, columns, decoder, X, y, given)
+        if self.calibrate:
+            self._calibrate(self._cross_fitting(X, words, y, given), X, given, [(learner, code)])
         self.error_history_ = np.array([stage.result.risk for stage in stages])
         return self

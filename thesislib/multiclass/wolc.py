@@ -8,7 +8,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from thesislib._inputs import check_table, row_weights
-from thesislib._parameters import check_count, check_fraction
+from thesislib._parameters import check_count, check_flag, check_fraction, refuse_if_set
 from thesislib._sharing import shared
 from thesislib.codes._names import build_code
 from thesislib.decoders import PerformanceDecoder
@@ -71,6 +71,8 @@ class WOLCClassifier(CodedClassifier):
     patience : int, default=3
         The paper's Z: failed rounds in a row that end the growth.
     max_rounds : int, default=50
+    calibrate : bool, default=True
+        As for :class:`ECOCClassifier`. The further fits keep the code and its weights.
     cost : array or DataFrame of shape (n_classes, n_classes), optional
         As for :class:`ECOCClassifier`. There is no ``class_weight``, since boosting undoes it.
     n_jobs : int, optional
@@ -102,6 +104,8 @@ class WOLCClassifier(CodedClassifier):
     """
 
     default_learner = StumpAdaBoost
+    # Pickles of both releases lack it.
+    calibrate = True
 
     def __init__(
         self,
@@ -115,6 +119,7 @@ class WOLCClassifier(CodedClassifier):
         min_drop: float = 0.01,
         patience: int = 3,
         max_rounds: int = 50,
+        calibrate: bool = True,
         cost: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -128,6 +133,7 @@ class WOLCClassifier(CodedClassifier):
         self.min_drop = min_drop
         self.patience = patience
         self.max_rounds = max_rounds
+        self.calibrate = calibrate
         self.cost = cost
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -137,16 +143,23 @@ class WOLCClassifier(CodedClassifier):
         check_fraction("min_drop", self.min_drop, closed=True)
         check_count("patience", self.patience)
         check_count("max_rounds", self.max_rounds, 0)
+        check_flag("calibrate", self.calibrate)
+        if not self.optimize_weights:
+            refuse_if_set(self, "C", "optimize_weights=True")
+        if self.C is not None:
+            refuse_if_set(self, "margin", "C=None")
         X, classes, y, given = self._check_training_rows(X, y, sample_weight)
         if self.clustering:
             clustering_features(X)
         learner, rng = self._learner(), check_random_state(self.random_state)
-        weights, C = row_weights(given, len(y)), self.C if self.optimize_weights else None
+        weights, C = row_weights(given, len(y)), self.C
         margins = []
+        learners = []
 
         def train(code: np.ndarray, stubborn: bool) -> tuple[Columns, np.ndarray]:
             layer = ClusteredLayer(learner, random_state=rng.randint(2**31 - 1))
             chosen = layer if stubborn and self.clustering else learner
+            learners.append((chosen, code))
             columns = fit_columns(chosen, X, y, code, sample_weight=given, n_jobs=self.n_jobs)
             return columns, columns.training_words(X)
 
@@ -166,9 +179,10 @@ class WOLCClassifier(CodedClassifier):
         )
         warn_of_collapse(margins[kept], C)
         code, columns, result = self._stages[kept]
-        self._fit_decoder(
-            classes, code, columns, FixedWeightDecoder(result.weights, "linear"), X, y, given
-        )
+        decoder = FixedWeightDecoder(result.weights, "linear")
+        words = self._fit_decoder(classes, code, columns, decoder, X, y, given)
+        if self.calibrate:
+            self._calibrate(self._cross_fitting(X, words, y, given), X, given, learners[: kept + 1])
         self.weights_ = result.weights
         self.risk_history_ = np.array([stage.result.risk for stage in self._stages])
         return self

@@ -12,6 +12,40 @@ from thesislib._batches import batches
 BANDWIDTHS = {"matern": 0.7, "manhattan": 1.0}
 # Below this ridge, single precision cannot be trusted to keep the system positive definite.
 _LEAST_SINGLE_RIDGE = 1e-3
+# A ridge above this outweighs the rounding of a product in single precision.
+_LEAST_RIDGE_FOR_SINGLE_PRODUCT = 0.006
+# For fewer features with two values, a matrix product saves no time.
+_FEW_INDICATORS = 16
+
+
+def is_two_valued(points: np.ndarray) -> np.ndarray:
+    """Which features take no value but their least and their greatest."""
+    return ((points == points.min(axis=0)) | (points == points.max(axis=0))).all(axis=0)
+
+
+def _summed_differences(
+    left: np.ndarray, right: np.ndarray, features: Any, dtype: Any
+) -> np.ndarray:
+    if left is right:
+        return squareform(pdist(left[:, features], "cityblock").astype(dtype, copy=False))
+    return cdist(left[:, features], right[:, features], "cityblock").astype(dtype, copy=False)
+
+
+def _manhattan(left: np.ndarray, right: np.ndarray, dtype: Any) -> np.ndarray:
+    """Features with two values in ``right`` go through one matrix product, which is much faster."""
+    is_indicator = is_two_valued(right)
+    if np.count_nonzero(is_indicator) < _FEW_INDICATORS:
+        return _summed_differences(left, right, slice(None), dtype)
+    values, stored = left[:, is_indicator], right[:, is_indicator]
+    low, high = stored.min(axis=0), stored.max(axis=0)
+    # A difference is that to the low value, plus a correction where the stored value is high.
+    to_low = np.abs(values - low, dtype=dtype)
+    corrections = np.abs(values - high, dtype=dtype) - to_low
+    result = corrections @ (stored == high).T.astype(dtype)
+    result += to_low.sum(axis=1, keepdims=True)
+    if not is_indicator.all():
+        result += _summed_differences(left, right, ~is_indicator, dtype)
+    return np.abs(result, out=result)
 
 
 def distances(
@@ -19,9 +53,7 @@ def distances(
 ) -> np.ndarray:
     """``dtype`` is that of the result, and ``precision`` that of the Euclidean product."""
     if kernel == "manhattan":
-        if left is right:
-            return squareform(pdist(left, "cityblock").astype(dtype, copy=False))
-        return cdist(left, right, "cityblock").astype(dtype, copy=False)
+        return _manhattan(left, right, dtype)
     centre = right.mean(axis=0, dtype=float)
     left, right = left - centre, right - centre
     # One product gives |a|² - 2ab + |b|².
@@ -71,6 +103,11 @@ def _inverse_diagonal(factor: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def row_ridges(ridge: float, weights: np.ndarray, dtype: Any) -> np.ndarray:
     """The ridge over each row's weight, kept above the rounding of the kernel's entries."""
     return np.maximum(ridge / weights, 1e-4 if dtype == np.float32 else 1e-10)
+
+
+def product_precision(ridge: float, weights: np.ndarray, dtype: Any) -> Any:
+    """The precision that the distances need, for a system with this ridge."""
+    return dtype if ridge / weights.max() > _LEAST_RIDGE_FOR_SINGLE_PRODUCT else float
 
 
 def solve(gram: np.ndarray, targets: np.ndarray, ridges: np.ndarray, wanted: np.ndarray) -> Fit:

@@ -9,15 +9,19 @@ from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from thesislib._cross_fitting import CrossFitting
 from thesislib._inputs import check_table, numeric_table, row_weights
 from thesislib._parameters import check_choice, check_positive
 from thesislib._threads import one_thread
 from thesislib._unstable import take_rows
 from thesislib.learners.base import BinaryLearner, Columns
-from thesislib.learners.least_squares.encoding import TableEncoder, distinct_rows
+from thesislib.learners.columns import fit_columns_on
+from thesislib.learners.encoding.table import TableEncoder
+from thesislib.learners.least_squares.encoding import distinct_rows
 from thesislib.learners.least_squares.features import ZScores
 from thesislib.learners.least_squares.kernels import BANDWIDTHS
-from thesislib.learners.least_squares.metric import METRICS, Metric, learn_metric
+from thesislib.learners.least_squares.metric import METRICS, Metric, learn_metric, may_overfit
+from thesislib.learners.least_squares.migration import migrate
 from thesislib.learners.least_squares.regression import RIDGES, KernelRegression, Trainer
 
 _MOST_MARGINS = 20_000
@@ -37,24 +41,34 @@ def _learn_slope(margins: np.ndarray, weights: np.ndarray) -> float:
 
 @dataclass
 class KernelColumns(Columns):
-    """With no ``scaling`` and ``metric``, the features are the points."""
+    """With no ``encoder``, ``scaling`` and ``metric``, the features are the points."""
 
-    encoder: TableEncoder
+    encoder: TableEncoder | None
     scaling: ZScores | None
     metric: Metric | None
     regression: KernelRegression
     ridge: float
     slope: float
     left_out: np.ndarray
+    metric_may_overfit: bool = False
 
     def outputs(self, X: Any) -> np.ndarray:
-        table = self.encoder.transform(X)
+        table = X if self.encoder is None else self.encoder.transform(X)
         if self.scaling is None or self.metric is None:
             return self.regression.outputs(numeric_table(table, "metric='raw'", dense=True))
         return self.regression.outputs(self.metric.transform(self.scaling.transform(table)))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.encoder is not None:
+            migrate(self.encoder, self.scaling)
+
     def log_odds(self, X: Any) -> np.ndarray:
         return self.slope * self.outputs(X)
+
+    def leverages(self, curvatures: np.ndarray) -> np.ndarray | None:
+        """The training words are those of left-out rows already, but for what the metric has seen."""
+        return None if self.metric_may_overfit else np.zeros(len(curvatures))
 
     def words(self, X: Any) -> np.ndarray:
         return np.tanh(self.log_odds(X) / 2)
@@ -86,7 +100,8 @@ class KernelLeastSquares(BinaryLearner):
     bandwidth : float or "auto", default="auto"
         "auto" is the mean distance between training rows, times 0.7 for "matern".
     inverse_temperature : float or "auto", default="auto"
-        The factor from an output to log-odds. "auto" fits it to the leave-one-out outputs.
+        The factor from an output to log-odds. "auto" fits it to the leave-one-out outputs. With few
+        rows for the features, the metric flatters those, so ``fit`` checks it by further fits.
 
     Attributes
     ----------
@@ -141,21 +156,30 @@ class KernelLeastSquares(BinaryLearner):
         weights = row_weights(sample_weight, len(y))
         used, unused = np.flatnonzero(weights), np.flatnonzero(weights == 0)
         training = take_rows(X, used) if len(unused) else X
-        encoder, rng = TableEncoder(training, type(self).__name__), np.random.default_rng(0)
-        rows, places = distinct_rows(encoder.transform(training), y[used], weights[used], rng)
+        if self.metric == "raw":
+            encoder = None
+            table = numeric_table(training, "metric='raw'", dense=True)
+        else:
+            encoder = TableEncoder()
+            table = encoder.fit_transform(training, y[used], weights[used])
+        rows, places = distinct_rows(table, y[used], weights[used], np.random.default_rng(0))
         scaling = metric = None
+        overfits = False
         with one_thread():
             if self.metric == "raw":
-                points = numeric_table(rows.table, "metric='raw'", dense=True)
+                points = rows.table
             else:
-                scaling = ZScores(rows.table)
+                scaling = ZScores(rows)
                 z = scaling.transform(rows.table)
                 metric = learn_metric(self.kernel, self.metric, z, rows.y, rows.weights)
                 points = metric.transform(z)
+                overfits = may_overfit(self.metric, metric, *z.shape)
             ridges = [ridge] if ridge else RIDGES
             trainer = Trainer(self.kernel, rows._replace(table=points), code, ridges, bandwidth)
             left_out = np.empty((len(y), code.shape[1]))
             shares = weights[used] / np.bincount(places, weights[used])[places]
+            # The copies of a row leave with it.
+            shares[rows.left_shares[places] == 1] = 1
             left_out[used] = trainer.left_out(places, shares)
             if slope is None:
                 sample = np.arange(len(rows.y))[: max(_MOST_MARGINS // code.shape[1], 200)]
@@ -164,7 +188,7 @@ class KernelLeastSquares(BinaryLearner):
                 slope = _learn_slope(margins[signs != 0], rows.weights[sample[signs.nonzero()[0]]])
             regression = trainer.finish()
         columns = KernelColumns(
-            encoder, scaling, metric, regression, trainer.ridge, slope, left_out
+            encoder, scaling, metric, regression, trainer.ridge, slope, left_out, overfits
         )
         if len(unused):
             left_out[unused] = columns.outputs(take_rows(X, unused))
@@ -173,7 +197,18 @@ class KernelLeastSquares(BinaryLearner):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one binary problem. Only the ratios of the weights matter."""
         X = check_table(self, X, reset=True)
-        self.columns_ = found = self.fit_code(X, *self._binary_problem(X, y, sample_weight))
+        sides, code, weights = self._binary_problem(X, y, sample_weight)
+        self.columns_ = found = self.fit_code(X, sides, code, weights)
+
+        def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            columns = fit_columns_on(train, self, X, sides, code, sample_weight=weights)
+            assert isinstance(columns, KernelColumns)
+            return np.outer(found.slope * columns.outputs(take_rows(X, test)), [0, 1])
+
+        if found.metric_may_overfit and self.inverse_temperature == "auto":
+            margins = found.outputs(X)[:, 0]
+            rows = CrossFitting(X, sides, row_weights(weights, len(sides)), margins)
+            found.slope *= rows.calibration_factor(refit)
         self.ridge_, self.inverse_temperature_ = found.ridge, found.slope
         self.leave_one_out_ = found.slope * found.left_out[:, 0]
         return self

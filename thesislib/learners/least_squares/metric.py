@@ -12,12 +12,19 @@ import numpy as np
 
 from thesislib._batches import batches
 from thesislib._sharing import shared
+from thesislib.learners.encoding.table import class_vectors
 from thesislib.learners.least_squares import kernels
 
 METRICS = ("full", "diagonal", "z-scores")
 ROWS_PER_FEATURE = 4
-_ROUNDS, _GRADIENT_ROWS, _MOST_TARGETS, _MOST_ROTATED, _MOST_RANKED = 2, 300, 32, 512, 256
+_ROUNDS, _GRADIENT_ROWS, _MOST_ROTATED, _MOST_RANKED = 2, 300, 512, 256
 _RIDGE, _DIAGONAL_POWER, _FULL_POWER, _SHRINKAGE, _RANK_WEIGHT = 0.03, 0.4, 0.35, 5, 3.4
+# A metric that combines features needs this many rows for each, or it overfits.
+_ROWS_PER_ROTATED_FEATURE = 25
+# Of so many rows, the metric has seen only a half at most.
+_ROWS_TOO_MANY_TO_OVERFIT = 6000
+# Combining more indicators than this is slow, and the linear part does it as well.
+_MAX_ROTATED_INDICATORS = 128
 
 
 def soften(z: np.ndarray) -> np.ndarray:
@@ -28,8 +35,7 @@ def soften(z: np.ndarray) -> np.ndarray:
 def gradients(points: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Fit Matérn's kernel. Returns its gradients at the first rows, as (targets, rows, features)."""
     ridges = kernels.row_ridges(_RIDGE, weights, points.dtype)
-    # A ridge this large outweighs the rounding of a product in single precision.
-    precision = points.dtype if ridges.min() > _RIDGE / 5 else float
+    precision = kernels.product_precision(_RIDGE, weights, points.dtype)
     apart = kernels.distances("matern", points, points, points.dtype, precision)
     bandwidth = kernels.usual_bandwidth("matern", apart)
     slopes = np.exp(-np.minimum(apart[:_GRADIENT_ROWS] / bandwidth, 25)) / bandwidth**2
@@ -47,18 +53,10 @@ def _flat_gradients(points: np.ndarray, targets: np.ndarray, weights: np.ndarray
     return found.reshape(-1, points.shape[1])
 
 
-def _targets(y: np.ndarray) -> np.ndarray:
-    """One-vs-all. For many classes a random code is cheaper, and has the same AGOP on average."""
-    n_classes = y.max() + 1
-    if n_classes <= _MOST_TARGETS:
-        return np.eye(n_classes)[y]
-    return np.random.default_rng(0).choice([-1.0, 1.0], (n_classes, _MOST_TARGETS))[y]
-
-
 @shared
 def learn_relevance(z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the diagonal of the AGOP, with 1 as its largest entry."""
-    points, targets, relevance = soften(z), _targets(y), np.ones(z.shape[1])
+    points, targets, relevance = soften(z), class_vectors(y), np.ones(z.shape[1])
     for _ in range(_ROUNDS):
         stretch = (relevance**_DIAGONAL_POWER).astype(z.dtype)
         found = _flat_gradients(points * stretch, targets, weights)
@@ -70,7 +68,7 @@ def learn_relevance(z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.nda
 def _learn_rotation(
     z: np.ndarray, y: np.ndarray, weights: np.ndarray, stretch: np.ndarray
 ) -> np.ndarray:
-    points, targets, rotation = soften(z), _targets(y), np.diag(stretch)
+    points, targets, rotation = soften(z), class_vectors(y), np.diag(stretch)
     for _ in range(_ROUNDS):
         found = _flat_gradients(points @ rotation.astype(z.dtype), targets, weights)
         outer = rotation @ (found.T @ found) @ rotation.T
@@ -122,6 +120,13 @@ def metric_sample(y: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(rank >= size // (4 * (y.max() + 1)), kind="stable")[:size])
 
 
+def _is_worth_rotating(z: np.ndarray) -> bool:
+    n_samples, n_features = z.shape
+    if n_features > min(_MOST_ROTATED, n_samples / ROWS_PER_FEATURE):
+        return False
+    return bool(np.count_nonzero(kernels.is_two_valued(z)) <= _MAX_ROTATED_INDICATORS)
+
+
 @shared
 def learn_metric(kernel: str, kind: str, z: np.ndarray, y: np.ndarray, weights: Any) -> Metric:
     """``kind`` is one of ``METRICS``. The Manhattan kernel keeps the axes, so it is never rotated."""
@@ -134,6 +139,14 @@ def learn_metric(kernel: str, kind: str, z: np.ndarray, y: np.ndarray, weights: 
             features = np.sort(np.argsort(-relevance, kind="stable")[:_MOST_RANKED])
         return Metric(features, np.sqrt(relevance[features]), list(map(_ranks, z.T[features])))
     stretch = relevance**_DIAGONAL_POWER
-    if kind == "full" and len(features) <= min(_MOST_ROTATED, len(y) / ROWS_PER_FEATURE):
+    if kind == "full" and _is_worth_rotating(z):
         stretch = _learn_rotation(z, y, weights, stretch)
     return Metric(features, stretch, [])
+
+
+def may_overfit(kind: str, metric: Metric, n_samples: int, n_features: int) -> bool:
+    """Whether the metric has so many numbers that it has partly memorised the training rows."""
+    if kind == "z-scores":
+        return False
+    rows_needed = _ROWS_PER_ROTATED_FEATURE if metric.stretch.ndim == 2 else ROWS_PER_FEATURE
+    return 2 < n_samples < min(rows_needed * n_features, _ROWS_TOO_MANY_TO_OVERFIT)

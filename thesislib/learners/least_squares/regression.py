@@ -19,6 +19,10 @@ from thesislib.learners.least_squares.encoding import Rows
 
 RIDGES = (0.002, 0.03, 0.3, 3.0)
 _TRIAL_CELLS, _FEWEST_CELLS_FOR_JOBS = 2, 40
+# A table of one cell with more rows than this has its ridge chosen on a sample ...
+_MAX_TRIAL_ROWS = 1200
+# ... of about the size that a larger table's cells have.
+_SAMPLED_TRIAL_ROWS = 1000
 
 
 class Expansion(NamedTuple):
@@ -105,7 +109,8 @@ def _solve_cell(
         flat = Expansion(numbers[:0], 1.0, columns, signs[:0], np.sign(constant))
         return [_Solved(flat, wanted, signs[places], signs[places])] * len(ridges)
     with one_thread():
-        apart = kernels.distances(kernel, points, points, points.dtype)
+        precision = kernels.product_precision(min(ridges), weights, points.dtype)
+        apart = kernels.distances(kernel, points, points, points.dtype, precision)
         bandwidth = bandwidth or kernels.usual_bandwidth(kernel, apart)
         gram = kernels.similarities(kernel, apart, bandwidth)
         row_sets = shared_row_sets(code[:, columns], np.arange(len(columns)), y, weights)
@@ -171,6 +176,10 @@ class Trainer:
         """By the leave-one-out squared error, in a few cells that hold several classes."""
         _, y, weights, shares = self.rows
         homes = self.cells.members
+        if len(homes) == 1 and len(y) > _MAX_TRIAL_ROWS:
+            # The last rows are those that the metric is least likely to have seen.
+            sample = self.rows.take(slice(-_SAMPLED_TRIAL_ROWS, None))
+            return Trainer(self.kernel, sample, self.code, ridges, self.bandwidth).ridge
         mixture = [len(own) - np.bincount(y[own]).max() for own in homes]
         order = np.argsort(mixture, kind="stable")[::-1]
         n_trials = max(_TRIAL_CELLS, len(homes) // 50)

@@ -8,15 +8,18 @@ from joblib import effective_n_jobs
 from sklearn.utils import Tags, check_random_state, gen_even_slices
 from sklearn.utils.parallel import Parallel, delayed
 
+from thesislib._calibration import cautious_factor, tempered
 from thesislib._inputs import check_table, encode_labels, row_weights
-from thesislib._parameters import check_choice
+from thesislib._parameters import check_choice, refuse_if_set
 from thesislib._sharing import sharing_at_least
 from thesislib._threads import one_thread
 from thesislib._unstable import take_rows
 from thesislib.decoders.base import settle_ties
-from thesislib.learners.least_squares.encoding import TableEncoder, distinct_rows
-from thesislib.learners.least_squares.features import without_gaps
+from thesislib.learners.encoding.table import TableEncoder
+from thesislib.learners.least_squares.encoding import distinct_rows
 from thesislib.learners.least_squares.metric import METRICS, learn_relevance, metric_sample
+from thesislib.learners.least_squares.migration import migrate
+from thesislib.learners.scaling import moments
 from thesislib.multiclass.costs import check_cost, combine_weights
 from thesislib.multiclass.kernel_ecoc.linear import LinearScores
 from thesislib.multiclass.kernel_ecoc.parts import LINEAR, PARTS, Problem, fit_parts
@@ -74,6 +77,9 @@ class KernelECOCClassifier(ScoringClassifier):
     'petal'
     """
 
+    # Pickles of the release 3d2f944 lack it.
+    inverse_temperature_ = 1.0
+
     def __init__(
         self,
         *,
@@ -101,6 +107,8 @@ class KernelECOCClassifier(ScoringClassifier):
         """Learn the metric, the columns and their mixture. Only the ratios of the weights matter."""
         names = self._part_names()
         check_choice("metric", self.metric, METRICS)
+        if names == [LINEAR]:
+            refuse_if_set(self, "metric", "a kernel among the parts")
         X = check_table(self, X, reset=True)
         classes, y = encode_labels(X, y)
         cost = check_cost(self.cost, classes)
@@ -110,13 +118,17 @@ class KernelECOCClassifier(ScoringClassifier):
             X, y, weights = take_rows(X, used), y[used], weights[used]
         present, y = np.unique(y, return_inverse=True)
         seed = check_random_state(self.random_state or 0).randint(2**31 - 1)
-        encoder = TableEncoder(X, type(self).__name__)
+        encoder = TableEncoder()
+        table = encoder.fit_transform(X, y, weights)
+        rows, _ = distinct_rows(table, y, weights, np.random.default_rng(seed))
+        del table  # it may be a large copy of X
         # Both kernels and the importances start from the same diagonal metric.
         with one_thread(), sharing_at_least():
-            rows, _ = distinct_rows(encoder.transform(X), y, weights, np.random.default_rng(seed))
             problem = Problem(rows, len(present))
-            self._parts = fit_parts(problem, names, self.metric, self.n_jobs)
-            importances = np.bincount(encoder.origin, self._importances(problem))
+            self._parts, held_out = fit_parts(problem, names, self.metric, self.n_jobs)
+            importances = np.bincount(encoder.origin_, self._importances(problem))
+        # A mixture is less sure than its parts, and more often right.
+        self.inverse_temperature_ = cautious_factor(held_out)
         self.shares_ = dict.fromkeys(names, 0.0) | {k: one.share for k, one in self._parts.items()}
         self.feature_importances_ = importances / (importances.sum() or 1.0)
         self._encoder, self._scaling, self._present = encoder, problem.scaling, present
@@ -129,23 +141,19 @@ class KernelECOCClassifier(ScoringClassifier):
         scaling, sample = problem.scaling, metric_sample(y)
         linear = self._parts[LINEAR].scores if LINEAR in self._parts else None
         if problem.on_counts and isinstance(linear, LinearScores):
-            counts = without_gaps(table)
-            variances = counts.power(2).mean(axis=0) - counts.mean(axis=0) ** 2
-            return linear.coef.var(axis=1) * np.maximum(variances, 0)
-        relevance = learn_relevance(problem.z[sample], y[sample], weights[sample])
-        n_inputs = table.shape[1] if scaling.components is None else scaling.components.shape[1]
-        found = np.bincount(scaling.origin, relevance[: len(scaling.origin)], n_inputs)
-        return found if scaling.components is None else np.square(scaling.components) @ found
+            return np.var(linear.coef * moments(table, weights).deviation[:, None], axis=1)
+        return scaling.by_column(learn_relevance(problem.z[sample], y[sample], weights[sample]))
 
     def _check_queries(self, X: Any) -> Any:
         return self._encoder.transform(check_table(self, X, reset=False))
 
     def _cells_per_sample(self) -> int:
-        return max(len(self.classes_), len(self._scaling.origin), 16) // 2
+        return max(len(self.classes_), len(self._scaling.kept), 16) // 2
 
     def _mixture(self, table: Any) -> np.ndarray:
         z = self._scaling.transform(table)
         mixed = sum(part.share * part.probabilities(table, z) for part in self._parts.values())
+        mixed = tempered(np.asarray(mixed), self.inverse_temperature_)
         result = np.zeros((table.shape[0], len(self.classes_)))
         result[:, self._present] = np.maximum(mixed, _LEAST_PROBABILITY)
         return result / result.sum(axis=1, keepdims=True)
@@ -163,6 +171,11 @@ class KernelECOCClassifier(ScoringClassifier):
 
     def _probabilities(self, table: Any) -> np.ndarray:
         return settle_ties(self._scores(table))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_encoder" in state:
+            migrate(self._encoder, self._scaling)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

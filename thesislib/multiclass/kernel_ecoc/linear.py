@@ -10,15 +10,17 @@ from sklearn.exceptions import ConvergenceWarning
 from thesislib._batches import batches
 from thesislib.decoders.base import class_sums
 from thesislib.decoders.words import principal_axes
-from thesislib.learners.automatic import word_count_ridge
+from thesislib.learners.counts import count_units
 from thesislib.learners.least_squares.encoding import Rows
-from thesislib.learners.least_squares.features import without_gaps
 from thesislib.learners.multinomial import logistic_regression
+from thesislib.learners.scaling import moments
 from thesislib.multiclass.kernel_ecoc.calibration import learn_link
 
 # Added to the within-class scatter, as multiples of its mean eigenvalue.
 SHRINKAGES = (1e-4, 0.003, 0.03, 0.3, 1.0, 3.0, 30.0)
 _FARTHEST = 8
+# The inverse strength of the penalty in multinomial regression.
+_C_FOR_COUNTS = 0.1
 
 
 class LinearScores(NamedTuple):
@@ -27,7 +29,7 @@ class LinearScores(NamedTuple):
     on_counts: bool
 
     def outputs(self, table: Any, z: np.ndarray) -> np.ndarray:
-        features = without_gaps(table) if self.on_counts else z.clip(-_FARTHEST, _FARTHEST)
+        features = table if self.on_counts else z.clip(-_FARTHEST, _FARTHEST)
         return features @ self.coef + self.intercept
 
 
@@ -89,21 +91,27 @@ class Discriminant:
 
 
 def multinomial_scores(rows: Rows, n_classes: int) -> LinearScores:
-    """For a wide table that is mostly zero. Features that share no unit are given one."""
-    table = without_gaps(rows.table)
-    unit = np.ones(table.shape[1])
-    if word_count_ridge(table) is None:
-        unit = np.ravel(abs(table).max(axis=0).toarray())
-        unit[unit == 0] = 1
-    length = sparse.linalg.norm(table @ sparse.diags_array(1 / unit)) / np.sqrt(table.shape[0])
-    unit *= length or 1.0
-    coef, intercept = np.zeros((table.shape[1], n_classes)), np.zeros(n_classes)
-    if len(present := np.unique(rows.y)) > 1:
-        model = logistic_regression(30, max_iter=200)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(table @ sparse.diags_array(1 / unit), rows.y, rows.weights)
+    """For a table with very many counts. Its other columns become z-scores."""
+    table = sparse.csr_array(rows.table)
+    units = count_units(table, rows.y, rows.weights)
+    mean, deviation = moments(table, rows.weights)
+    counts = np.flatnonzero(units)
+    others = np.flatnonzero((units == 0) & (deviation > 0))
+    z_scores = (table[:, others].toarray() - mean[others]) / deviation[others]
+    scales = np.maximum(units, deviation)
+    scaled_counts = table[:, counts] @ sparse.diags_array(1 / scales[counts])
+    design = sparse.hstack([scaled_counts, sparse.csr_array(z_scores)], format="csr")
+
+    coef = np.zeros((table.shape[1], n_classes))
+    intercept = np.zeros(n_classes)
+    if len(present := np.unique(rows.y)) > 1 and design.shape[1]:
+        model = logistic_regression(_C_FOR_COUNTS, max_iter=200)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(design, rows.y, rows.weights)
         # Two classes have one row of weights, for the second.
         trained = present[-len(model.coef_) :]
-        coef[:, trained], intercept[trained] = model.coef_.T / unit[:, None], model.intercept_
-    return LinearScores(coef, intercept, True)
+        used = np.append(counts, others)
+        coef[np.ix_(used, trained)] = model.coef_.T / scales[used, None]
+        intercept[trained] = model.intercept_
+        intercept -= mean[others] @ coef[others]
+    return LinearScores(coef, intercept, on_counts=True)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from thesislib._calibration import HeldOut, as_logits
 from thesislib._folds import class_balanced_folds
 from thesislib._sharing import shared
 from thesislib.learners.least_squares.encoding import Rows
 from thesislib.learners.least_squares.features import ZScores
-from thesislib.learners.least_squares.metric import ROWS_PER_FEATURE, Metric, learn_metric
+from thesislib.learners.least_squares.metric import Metric, learn_metric, may_overfit
 from thesislib.learners.least_squares.regression import RIDGES, KernelRegression, Trainer
 from thesislib.multiclass.kernel_ecoc.calibration import (
     SOFTNESS,
@@ -23,7 +24,7 @@ from thesislib.multiclass.kernel_ecoc.linear import Discriminant, LinearScores, 
 
 LINEAR = "linear"
 PARTS = ("matern", "manhattan", LINEAR)
-_LEAST_SHARE, _ROWS_PER_ROTATED_FEATURE = 0.03, 25
+_LEAST_SHARE = 0.03
 # Past twice this many rows times classes, a kernel must first earn its share on a sample.
 _MOST_UNTRIED_OUTPUTS = 20_000_000
 _HELD_OUT_ROWS, _FOLDS, _MOST_ROWS_IN_DOUBLE = 3000, 3, 600
@@ -51,7 +52,7 @@ class Problem:
     """The training rows, their z-scores, and the rows on which the parts are judged."""
 
     def __init__(self, rows: Rows, n_classes: int) -> None:
-        self.rows, self.n_classes, self.scaling = rows, n_classes, ZScores(rows.table)
+        self.rows, self.n_classes, self.scaling = rows, n_classes, ZScores(rows)
         n_samples = len(rows.y)
         dtype = np.float32 if n_samples > _MOST_ROWS_IN_DOUBLE else float
         self.z = self.scaling.transform(rows.table, dtype)
@@ -82,13 +83,6 @@ class Problem:
         return [(Problem(self.rows.take(train), self.n_classes), test) for train, test in folds]
 
 
-def _is_flattered(problem: Problem, metric: Metric) -> bool:
-    """Whether the metric has so many numbers that it has partly memorised the judged rows."""
-    n_samples, n_features = problem.z.shape
-    rows_needed = _ROWS_PER_ROTATED_FEATURE if metric.stretch.ndim == 2 else ROWS_PER_FEATURE
-    return 2 < n_samples < min(rows_needed * n_features, 2 * _HELD_OUT_ROWS)
-
-
 def _fit_kernel(
     problem: Problem, kernel: str, kind: str, n_jobs: int | None, judge: bool
 ) -> tuple[_KernelScores, np.ndarray]:
@@ -96,7 +90,7 @@ def _fit_kernel(
     metric = learn_metric(kernel, kind, z, y, weights)
     trainer = problem.trainer(kernel, metric, RIDGES, n_jobs)
     outputs = np.empty((len(judged), problem.n_classes))
-    if judge and kind != "z-scores" and _is_flattered(problem, metric):
+    if judge and may_overfit(kind, metric, *z.shape):
         for train, test in problem.folds():
             blind = learn_metric(kernel, kind, z[train], y[train], weights[train])
             inner = problem.trainer(kernel, blind, [trainer.ridge], n_jobs)
@@ -123,10 +117,10 @@ def _held_out(problem: Problem, name: str, kind: str, n_jobs: int | None) -> np.
 
 
 class Candidate(NamedTuple):
-    """``chances`` is each judged row's probability of its class. ``scores`` may be still to fit."""
+    """``probabilities`` are those of the judged rows. ``scores`` may be still to fit."""
 
     link: Link
-    chances: np.ndarray
+    probabilities: np.ndarray
     scores: Any
 
 
@@ -145,11 +139,12 @@ def try_part(problem: Problem, name: str, kind: str, *, n_jobs: int | None = Non
     else:
         scores, outputs = _fit_kernel(problem, name, kind, n_jobs, judge=True)
     link = learn_link(outputs, y, weights, (None,) if name == LINEAR else SOFTNESS, offset)
-    return Candidate(link, link.probabilities(outputs)[np.arange(len(y)), y], scores)
+    return Candidate(link, link.probabilities(outputs), scores)
 
 
 def _shares(problem: Problem, tried: Mapping[str, Candidate]) -> dict[str, float]:
-    chances = np.column_stack([one.chances for one in tried.values()])
+    y = problem.rows.y[problem.judged]
+    chances = np.column_stack([one.probabilities[np.arange(len(y)), y] for one in tried.values()])
     # With few rows per feature, a line is the better bet, and there is little evidence to go by.
     n_samples, n_features = problem.rows.table.shape
     lean = min(10 * n_features / n_samples, 15)
@@ -162,18 +157,21 @@ def _shares(problem: Problem, tried: Mapping[str, Candidate]) -> dict[str, float
 
 def fit_parts(
     problem: Problem, names: Sequence[str], kind: str, n_jobs: int | None
-) -> dict[str, Part]:
-    """Return the parts that earn a share of the mixture. ``kind`` names the metric."""
+) -> tuple[dict[str, Part], HeldOut]:
+    """Return the parts that earn a share, and their mixture's view of the judged rows.
+
+    ``kind`` names the metric.
+    """
     n_affordable = _MOST_UNTRIED_OUTPUTS // problem.n_classes
     if len(problem.rows.y) > 2 * n_affordable:
         sample = Problem(problem.rows.take(slice(n_affordable)), problem.n_classes)
-        names = list(fit_parts(sample, names, kind, n_jobs))
+        names = list(fit_parts(sample, names, kind, n_jobs)[0])
     tried = {name: try_part(problem, name, kind, n_jobs=n_jobs) for name in names}
-    return {
-        name: Part(
-            tried[name].scores or _fit_to_counts(problem, name, kind, n_jobs),
-            tried[name].link,
-            share,
-        )
-        for name, share in _shares(problem, tried).items()
-    }
+    shares = _shares(problem, tried)
+    parts = {}
+    for name, share in shares.items():
+        scores = tried[name].scores or _fit_to_counts(problem, name, kind, n_jobs)
+        parts[name] = Part(scores, tried[name].link, share)
+    mixture = np.sum([share * tried[name].probabilities for name, share in shares.items()], axis=0)
+    _, y, weights, _ = problem.rows.take(problem.judged)
+    return parts, HeldOut(as_logits(mixture), y, weights)
