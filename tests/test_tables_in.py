@@ -12,11 +12,20 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
+from sklearn.utils import get_tags
 
 import thesislib
 from thesislib import BunchingClassifier, ConformalECOCClassifier, ECOCClassifier, RidgeLogistic
 
 NAMES = list("abcd")
+WITH_AN_ENCODER = {
+    "ConformalECOCClassifier",
+    "ConformalWrapper",
+    "DistillationClassifier",
+    "ECOCClassifier",
+    "KernelECOCClassifier",
+    "KernelLeastSquares",
+}
 
 
 @pytest.fixture(params=thesislib.__all__)
@@ -48,7 +57,9 @@ def test_any_data_frame_keeps_its_names(model, two, kind):
 def test_a_pipeline_picks_polars_columns_by_name(iris, owner):
     X, y = iris
     columns = {"length": X[:, 2], "width": np.where(X[:, 3] > 1.7, "wide", "slim").tolist()}
-    encode = make_column_transformer((OneHotEncoder(), ["width"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["width"]), remainder="passthrough"
+    )
     owner.set_params(estimator=make_pipeline(encode, RidgeLogistic()))
     ours, theirs = (
         owner.fit(frame, y).predict_proba(frame[::50])
@@ -79,9 +90,34 @@ def test_labels_of_mixed_types_are_named(two):
         pd.period_range("2020", periods=100, freq="M"),
     ],
 )
-def test_a_column_of_times_is_named(model, two, times):
-    with pytest.raises(ValueError, match="'when' holds dates or times"):
-        model.fit(two[0].assign(when=times), two[1])
+def test_a_column_of_times_is_read_or_named(model, two, times):
+    X, y = two[0][["b"]].assign(when=times), two[1]
+    if type(model).__name__ in WITH_AN_ENCODER:
+        assert model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    else:
+        with pytest.raises(ValueError, match="'when' holds dates or times"):
+            model.fit(X, y)
+
+
+def test_a_masked_cell_is_a_missing_value(model, two):
+    X, y = two[0].to_numpy(), two[1]
+    mask = np.eye(100, 4, dtype=bool)
+    masked = np.ma.masked_array(np.where(mask, -999.0, X), mask)
+    if get_tags(model).input_tags.allow_nan:
+        expected = model.fit(masked.filled(np.nan), y).predict_proba(masked.filled(np.nan))
+        assert_array_equal(model.fit(masked, y).predict_proba(masked), expected)
+        assert model.score(X, y) > 0.9
+    else:
+        with pytest.raises(ValueError, match="NaN"):
+            model.fit(masked, y)
+
+
+@pytest.mark.parametrize("fill_value", [0.0, 3.0])
+def test_a_data_frame_of_sparse_columns_is_read(model, two, fill_value):
+    X, y = two
+    thin = X.astype(pd.SparseDtype(float, fill_value))
+    expected = model.fit(X, y).predict_proba(X)
+    assert_allclose(model.fit(thin, y).predict_proba(thin), expected, atol=1e-4)
 
 
 def test_the_advice_for_gaps_in_a_source_works(iris):

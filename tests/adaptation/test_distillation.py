@@ -102,9 +102,10 @@ def test_pooling_by_hand():
     prior = pd.Series({"a": 0.5, "b": 0.5})
     ours, theirs = pd.DataFrame({"a": [0.8], "b": [0.2]}), pd.DataFrame({"a": [0.1], "b": [0.9]})
     # Trusted, it is 0.8 × 0.1 against 0.2 × 0.9. Half trusted, 0.8 × 0.3 against 0.2 × 0.7.
-    for trust, label in ((1, "b"), (0.5, "a")):
+    for trust, products in ((1, [0.08, 0.18]), (0.5, [0.24, 0.14])):
         tables = [agreement.evidence(ours, prior), agreement.evidence(theirs, prior, trust)]
-        assert agreement.pooled_labels(tables, prior).tolist() == [label]
+        pooled = agreement.pooled_opinion(tables, prior).iloc[0]
+        assert pooled.tolist() == pytest.approx(np.divide(products, sum(products)))
 
 
 @pytest.mark.parametrize("lacking", ["target", "source"])
@@ -159,11 +160,16 @@ def test_documents_as_the_source_and_text_columns_in_the_target():
     assert accuracy(taught(None, X, documents, source_estimator=reader), X) > 0.93
 
 
-def test_classifiers_that_score_pairs_or_need_every_row():
+def test_a_classifier_that_scores_pairs_of_classes():
     rows = y < 3
-    for estimator in (SVC(decision_function_shape="ovo"), KNeighborsClassifier(11)):
-        model = taught(estimator, weak[rows], strong[rows], y[rows])
-        assert accuracy(model, weak[rows], y[rows]) > 0.85
+    model = taught(SVC(decision_function_shape="ovo"), weak[rows], strong[rows], y[rows])
+    assert accuracy(model, weak[rows], y[rows]) > 0.85
+
+
+def test_a_classifier_that_needs_every_row_is_not_calibrated_on_its_training_rows():
+    rows = y < 3
+    with pytest.raises(ValueError, match=r"cannot be calibrated.*n_neighbors"):
+        taught(KNeighborsClassifier(11), weak[rows], strong[rows], y[rows])
 
 
 def test_gaps_in_lists_and_sparse_views():
@@ -212,21 +218,18 @@ def test_bad_pairs(pairs, message):
         DistillationClassifier(LINEAR).fit(weak[FEW], y[FEW], [(strong, y)], pairs)
 
 
-def test_minus_one_is_left_out_of_target_and_source():
-    marked = np.where(np.arange(1200) % 7 == 6, -1, y)
-    with pytest.warns(UserWarning, match="left out") as caught:
-        assert taught(labels=marked).classes_.tolist() == [0, 1, 2, 3]
-    assert len(caught) == 2
+@pytest.mark.parametrize("lowest", [-1, -1.0, -2])
+def test_minus_one_is_a_class_like_any_other(lowest):
+    with warnings.catch_warnings(action="error"):
+        model = taught(labels=y + lowest)
+    assert model.classes_.tolist() == [lowest + k for k in range(4)]
+    assert_array_equal(model.predict(weak[TEST]), taught().predict(weak[TEST]) + lowest)
 
 
 @pytest.mark.parametrize("kind", [BunchingClassifier, HFAClassifier, SHFRClassifier])
-def test_the_others_refuse_minus_one_unless_it_is_plainly_a_class(kind):
-    X, Z, three = weak[:24], strong[:24], np.arange(24) % 3
-    for labels, known in ((y[:24] - 1, y[:24]), (y[:24] - 1.0, y[:24] - 1), (three - 1, three % 2)):
-        with pytest.raises(ValueError, match=r"label -1.*unlabelled"):
-            kind().fit(X, labels, [(Z, known)])
+def test_minus_one_on_one_side_alone_is_kept_and_pointed_out(kind):
+    X, Z, labels = weak[:24], strong[:24], y[:24] - 1
     with warnings.catch_warnings(action="error"):
-        for labels in (2 * (three % 2) - 1, three - 2, (three - 1).astype(str)):
-            assert len(kind().fit(X, labels, [(Z, labels)]).classes_) == len(set(labels))
-    with pytest.warns(UserWarning, match="learnt as a class"):
-        assert kind().fit(X, three - 1, [(Z, three - 1)]).classes_.tolist() == [-1, 0, 1]
+        assert kind().fit(X, labels, [(Z, labels)]).classes_.tolist() == [-1, 0, 1, 2]
+    with pytest.warns(UserWarning, match="label -1. It is a class"):
+        assert kind().fit(X, labels, [(Z, y[:24])]).classes_.tolist() == [-1, 0, 1, 2]

@@ -100,7 +100,9 @@ def test_warm_refits_equal_cold_fits(seed, ridge, standardize):
 @pytest.mark.parametrize("by_class", [False, True])
 def test_split_p_values_equal_crepes(glass, by_class):
     X, y = glass
-    model = ConformalECOCClassifier(code="exhaustive", class_conditional=by_class, random_state=1)
+    model = ConformalECOCClassifier(
+        RidgeLogistic(), code="exhaustive", class_conditional=by_class, random_state=1
+    )
     model.fit(X[::2], y[::2])
     train, held_out = model.folds_.training(0) * 2, model.folds_.held_out[0] * 2
     code = ExhaustiveCode().matrix(6)

@@ -52,7 +52,10 @@ def test_groups_restore_the_coverage_of_new_subjects(method):
 
 @every_machine
 def test_a_group_for_each_row_is_no_groups(kind, iris):
-    models = (kind(random_state=0).fit(*iris, groups) for groups in (None, np.arange(150)))
+    models = (
+        kind(group_copies=False, random_state=0).fit(*iris, groups)
+        for groups in (None, np.arange(150))
+    )
     assert_array_equal(*(model.predict_p(iris[0]) for model in models))
 
 
@@ -85,8 +88,8 @@ def test_what_would_break_the_groups_is_refused(kind, iris, options, groups, mes
 @pytest.mark.parametrize(
     "options", [{"cv": 5}, {"own_weight": 0.9}, {"calibration_size": 0.5, "method": "cross"}]
 )
-def test_a_number_without_effect_is_named(iris, options):
-    with pytest.warns(UserWarning, match=f"{next(iter(options))}=.* has no effect"):
+def test_a_number_without_effect_is_refused_by_name(iris, options):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}=.* can have no effect"):
         ConformalECOCClassifier(**options).fit(*iris)
 
 

@@ -9,13 +9,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from tests.support.conformal import mode
 from thesislib import ConformalECOCClassifier, ConformalKNNClassifier, RidgeLogistic
 from thesislib.codes import Code, OneVsAllCode
 from thesislib.conformal import region_metrics
 
 MODES = ("split", "cross", "transductive")
 MODELS = [
-    kind(method=method, cv=3, smoothing=True, random_state=0)
+    kind(**mode(method), smoothing=True, random_state=0)
     for kind in (ConformalECOCClassifier, ConformalKNNClassifier)
     for method in MODES
 ]
@@ -41,7 +42,7 @@ def test_p_values_depend_on_the_row_alone(model, iris):
 def test_tiny_classes_and_awkward_features(model):
     # Smoothing, and a query's fold, are drawn from the row's values, and so depend on their unit.
     cv = "loo" if model.method == "transductive" else model.cv
-    model = clone(model).set_params(smoothing=False, cv=cv)
+    model = clone(model).set_params(smoothing=False, cv=None if model.method == "split" else cv)
     y = np.array([0] * 20 + [1] * 20 + [2, 3, 3])
     X = np.c_[y + np.random.default_rng(0).normal(0, 0.05, 43), np.ones(43)]
     X = np.c_[X, X]
@@ -59,7 +60,7 @@ def test_a_frame_with_text_under_a_pipeline(method):
     frame = pd.DataFrame({"kind": list("abc") * 20, "size": np.arange(60.0)}, np.arange(60)[::-1])
     encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]))
     learner = make_pipeline(encode, RidgeLogistic())
-    model = ConformalECOCClassifier(learner, method=method, cv=2, random_state=0)
+    model = ConformalECOCClassifier(learner, **mode(method, 2), random_state=0)
     assert model.fit(frame, frame["kind"]).predict(frame[:3]).tolist() == list("abc")
 
 
@@ -89,7 +90,7 @@ class SpyCode(Code):
 def test_a_learnt_code_sees_proper_training_rows_only(method):
     X, y = np.arange(31.0)[:, None], np.append(np.arange(30) % 3, 3)
     SpyCode.seen.clear()
-    model = ConformalECOCClassifier(code=SpyCode(), method=method, cv=3, random_state=0).fit(X, y)
+    model = ConformalECOCClassifier(code=SpyCode(), **mode(method), random_state=0).fit(X, y)
     assert SpyCode.seen == [set(range(31)) - set(rows) for rows in model.folds_.held_out]
     assert model.predict_p(X).shape == (31, 4)
 

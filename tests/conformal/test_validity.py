@@ -7,6 +7,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from tests.support.conformal import mode
 from thesislib import ConformalECOCClassifier, ConformalKNNClassifier
 
 MODES = ("split", "cross", "transductive")
@@ -37,7 +38,7 @@ MACHINES = [
 @pytest.mark.parametrize("model", MACHINES, ids=repr)
 def test_error_matches_the_significance(model):
     # With 11 reference rows, p is a multiple of 1/12. A wrong +1 moves each error by 1/12.
-    model.set_params(cv=3, calibration_size=0.5)
+    model.set_params(**{"calibration_size": 0.5} if model.method == "split" else {"cv": 3})
     p = true_p_values(model, 120, 22 if model.method == "split" else 11)
     assert p.min() == 1 / 12
     if model.method == "cross":
@@ -53,7 +54,7 @@ def test_ties_count_towards_p(aggregate, method):
     X, y = np.repeat(np.eye(3), 12, axis=0), np.repeat(range(3), 12)
     # Every probability is 0 or 1, so all right answers tie.
     model = ConformalECOCClassifier(
-        DecisionTreeClassifier(), aggregate=aggregate, method=method, cv=3, random_state=0
+        DecisionTreeClassifier(), aggregate=aggregate, **mode(method), random_state=0
     )
     p = model.fit(X, y).predict_p(np.eye(3))
     np.testing.assert_array_equal(np.diag(p), 1)
@@ -73,7 +74,7 @@ def test_class_conditional_sets_cover_a_rare_class(method):
     X = rng.normal(size=(3000, 2)) + np.c_[2 * (y == 1), y == 2]
     rare = X[2000:][y[2000:] == 2]
     covered = [
-        ConformalECOCClassifier(method=method, class_conditional=by_class, cv=3, random_state=0)
+        ConformalECOCClassifier(**mode(method), class_conditional=by_class, random_state=0)
         .fit(X[:2000], y[:2000])
         .predict_set(rare, 0.1)[:, 2]
         .mean()

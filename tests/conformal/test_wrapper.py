@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
+from tests.support.conformal import mode
 from thesislib import ConformalWrapper, ECOCClassifier
 from thesislib.conformal import region_metrics
 from thesislib.datasets import load_uci
@@ -47,7 +48,7 @@ def test_a_fitted_model_calibrates_on_every_row_and_keeps_its_classes():
 @pytest.mark.parametrize("method", ["split", "cross"])
 @pytest.mark.parametrize("model", [GaussianNB(), SVC(), SVC(decision_function_shape="ovo")])
 def test_sets_cover_as_promised(model, method):
-    wrapper = ConformalWrapper(model, method=method, cv=3, random_state=0).fit(X[:1200], Y[:1200])
+    wrapper = ConformalWrapper(model, **mode(method), random_state=0).fit(X[:1200], Y[:1200])
     found = region_metrics(wrapper.predict_set(X[1200:], 0.2), Y[1200:], wrapper.classes_)
     assert found.error == pytest.approx(0.2, abs=0.06)
     assert found.size < 0.8 * len(wrapper.classes_) - 0.5  # sets drawn blindly cover with 0.8 K

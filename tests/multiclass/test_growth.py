@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from tests.support.conformal import mode
 from thesislib import (
     ConformalECOCClassifier,
     ECOCClassifier,
@@ -130,7 +131,7 @@ def test_every_decoder_works_with_every_ternary_code(code, decoder):
 @pytest.mark.parametrize("method", ["split", "cross"])
 def test_mccd_covers_with_ternary_and_learnt_codes(code, method):
     data = load_uci("segment")
-    model = ConformalECOCClassifier(code=code, method=method, cv=3, random_state=0)
+    model = ConformalECOCClassifier(code=code, **mode(method), random_state=0)
     sets = model.fit(data.X[::2], data.y[::2]).predict_set(data.X[1::2])
     assert sets[np.arange(len(sets)), data.y[1::2]].mean() == pytest.approx(0.9, abs=0.05)
     assert sets.sum(axis=1).mean() < 1.6

@@ -73,7 +73,8 @@ def test_held_out_subjects_leave_the_source_and_the_pairs(files):
 
     WithPairs(Spy(3), paired).fit(paired.table.X[:21], paired.table.y[:21])
     n_pairs = sum(item % 30 < 21 for item in range(30, 228))
-    assert sizes[-2:] == [(70 + 21, 3), (21 + n_pairs, 60)]
+    # The last fit calibrates the one before it.
+    assert sizes[-3:-1] == [(70 + 21, 3), (21 + n_pairs, 60)]
 
 
 def test_files_as_people_save_them(files):

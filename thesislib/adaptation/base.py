@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import Tags
 
+from thesislib._cross_fitting import CrossFitting
 from thesislib._inputs import check_numeric_table, encode_labels
-from thesislib.adaptation.domains import Table, check_sources, column_labels, unlabelled_in_target
+from thesislib._parameters import check_flag
+from thesislib.adaptation.domains import Table, check_sources, column_labels
 from thesislib.decoders.temperature import learn_inverse_temperature
 from thesislib.multiclass.parts import NamedPartsMixin
 from thesislib.multiclass.prediction import ScoringClassifier
@@ -17,6 +20,8 @@ class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
     """A subclass writes ``_fit(domains, n_classes)``, with the target first, and ``_scores(X)``."""
 
     _source_columns: tuple[list[Any] | None, ...] = ()
+    # Pickles of both releases lack it.
+    calibrate = True
 
     @abstractmethod
     def _fit(self, domains: list[Table], n_classes: int) -> None: ...
@@ -31,8 +36,6 @@ class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
         ----------
         X : dense or sparse table of shape (n_samples, n_features)
         y : array of shape (n_samples,)
-            The label -1, for "unlabelled", is refused. It is a class where there are two labels,
-            or another is negative too, or they are -1, 0 and 1 and the sources do not lack it.
         sources : list of (X_source, y_source), optional
             Labelled tables, each with its own rows and features. Only the target's classes are
             predicted, so source rows of any other class are left out. A source may lack classes.
@@ -43,20 +46,28 @@ class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
         return self
 
     def _check_domains(self, X: Any, y: Any, sources: Any) -> tuple[np.ndarray, list[Table]]:
+        check_flag("calibrate", self.calibrate)
         X = check_numeric_table(self, X, reset=True)
         classes, y = encode_labels(X, y)
-        if unlabelled_in_target(classes, sources).any():
-            raise ValueError(
-                f'y has the label -1, which marks a row as "unlabelled", but {type(self).__name__} '
-                "learns from labelled rows only. Leave those rows out, or give them to "
-                "DistillationClassifier as pairs. If -1 is a class, pass the labels as text."
-            )
         return classes, [(X, y), *check_sources(sources, classes)]
 
     def _finish_fit(self, classes: np.ndarray, target: Table, sources: Any) -> None:
         self.classes_ = classes
         self._source_columns = tuple(column_labels(table) for table, _ in sources or ())
         self.inverse_temperature_ = learn_inverse_temperature(self._scores, *target)
+        if self.calibrate:
+            self.inverse_temperature_ *= self._calibration_factor(*target)
+
+    def _calibration_factor(self, X: Any, y: np.ndarray) -> float:
+        """The further fits have no sources, which are slow to learn and hardly reach the target."""
+
+        def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            model = clone(self).set_params(calibrate=False).fit(X[train], y[train])
+            return self.inverse_temperature_ * model._scores(X[test])  # noqa: SLF001 - of this class
+
+        margins = self._scores(X)[np.arange(len(y)), y]
+        rows = CrossFitting(X, y, np.ones(len(y)), margins)
+        return rows.calibration_factor(refit)
 
     def _check_queries(self, X: Any) -> Any:
         return check_numeric_table(self, X, reset=False)

@@ -30,7 +30,7 @@ def target_only(name: str, *, code: Any = "one-vs-all", random_state: Any = None
     models = {
         "kNN.T": KNeighborsClassifier(1),
         # With no source and no common part, HFA is LIBSVM's linear SVM, one class against the rest.
-        "SVM.T": HFAClassifier(capacity=0, standardize=False),
+        "SVM.T": HFAClassifier(capacity=0, standardize=False, calibrate=False),
         "Bunching.T": BunchingClassifier(
             code=code,
             reference=(-1.0, 1.0),
@@ -38,6 +38,7 @@ def target_only(name: str, *, code: Any = "one-vs-all", random_state: Any = None
             standardize=False,
             fit_intercept=False,
             n_rounds=100,
+            calibrate=False,
             random_state=random_state,
         ),
         "RF.T": RandomForestClassifier(30, random_state=random_state),

@@ -92,6 +92,9 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         Gradient steps per map in each round.
     beta : float, default=0.5
         The factor by which backtracking shortens a step.
+    calibrate : bool, default=True
+        Whether to scale the prototype rule's probabilities, so that they are as sure as they are
+        right on held-out rows. That takes up to five more fits on the target alone.
     random_state : int, RandomState or None
         Seeds the code and a classifier given as ``rule``.
 
@@ -126,6 +129,9 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     ([0], (150, 3))
     """
 
+    # Pickles of both releases lack it.
+    _prototype_factor = 1.0
+
     def __init__(
         self,
         *,
@@ -139,6 +145,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         n_rounds: int = 50,
         n_steps: int = 10,
         beta: float = 0.5,
+        calibrate: bool = True,
         random_state: Any = None,
     ) -> None:
         self.code = code
@@ -151,6 +158,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         self.n_rounds = n_rounds
         self.n_steps = n_steps
         self.beta = beta
+        self.calibrate = calibrate
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
@@ -196,6 +204,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         maps, self._code_logits, self.objective_history_, self.loss_history_ = solution
         self.code_words_ = expit(self._code_logits)
         self._maps = list(zip(self._scalings, (one.coefficients() for one in maps), strict=True))
+        self._prototype_factor = 1.0
         self._row_logits = [one.logits for one in maps]
         self._fit_rule()
 
@@ -236,7 +245,15 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         target = self._row_logits[0]
         y = self._labels[: len(target)]
         self.inverse_temperature_ = learn_inverse_temperature(self._rule.scores, target, y)
+        if rule == "prototype":
+            self.inverse_temperature_ *= self._prototype_factor
         return self
+
+    def _calibration_factor(self, X: Any, y: np.ndarray) -> float:
+        """Only the prototype rule is calibrated. ``with_rule`` may turn to it later, with no rows."""
+        prototype = self.with_rule("prototype")
+        self._prototype_factor = super(BunchingClassifier, prototype)._calibration_factor(X, y)
+        return self._prototype_factor if self.rule == "prototype" else 1.0
 
     def with_rule(self, rule: Any) -> Self:
         """Return a copy that classifies by another ``rule``, without training the maps again."""

@@ -62,28 +62,6 @@ def column_labels(X: Any) -> list[Any] | None:
     return list(X.columns) if hasattr(X, "columns") else None
 
 
-def is_unlabelled(classes: np.ndarray) -> np.ndarray:
-    """Find scikit-learn's mark for a row with no label, -1, among the distinct labels.
-
-    It is a class where there is only one other, or where another is negative too.
-    """
-    labels = classes.tolist()
-    others = [label for label in labels if label != -1]
-    is_class = len(others) == 1 or any(not isinstance(one, str) and one < 0 for one in others)
-    return np.array([label == -1 and not is_class for label in labels], dtype=bool)
-
-
-def unlabelled_in_target(classes: np.ndarray, sources: Any) -> np.ndarray:
-    """As :func:`is_unlabelled`. But -1, 0 and 1 are three classes, unless the sources lack -1."""
-    given = check_list_of_pairs("sources", sources, "(X_source, y_source)")
-    in_sources = [(pd.Series(np.ravel(y), dtype=object).dropna() == -1).any() for _, y in given]
-    if classes.tolist() != [-1, 0, 1] or (given and not any(in_sources)):
-        return is_unlabelled(classes)
-    message = 'The label -1 is learnt as a class beside 0 and 1. If it means "unlabelled", '
-    warnings.warn(message + "leave those rows out.", stacklevel=4)
-    return np.zeros(3, dtype=bool)
-
-
 def check_list_of_pairs(name: str, given: Any, form: str) -> Sequence[Any]:
     if given is None:
         return []
@@ -101,9 +79,7 @@ def source_labels(X: Any, y: Any, classes: np.ndarray, position: int) -> tuple[n
         raise ValueError(f"Source {position} has {n_samples} rows but {len(labels)} labels.")
     if not n_samples:
         raise ValueError(f"Source {position} has no rows.")
-    distinct = pd.unique(np.array([*classes.tolist(), *labels.dropna()], dtype=object))
-    marks = set(distinct[is_unlabelled(distinct)]) - set(classes.tolist())
-    kept = labels[labels.notna() & ~labels.isin(marks)]
+    kept = labels.dropna()
     if n_missing := len(labels) - len(kept):
         message = f"Source {position} has {n_missing:,} rows with no label, which are left out."
         warnings.warn(message, stacklevel=4)
@@ -111,6 +87,12 @@ def source_labels(X: Any, y: Any, classes: np.ndarray, position: int) -> tuple[n
         raise ValueError(
             f"Source {position} shares no class with the target. Its first label is "
             f"{labels.iloc[0]!r}, and the target's is {classes.tolist()[0]!r}."
+        )
+    if (-1 in classes.tolist()) != kept.isin([-1]).any():
+        warnings.warn(
+            f"Only one of the target and source {position} has the label -1. It is a class like any "
+            'other. If it means "unlabelled", leave those rows out.',
+            stacklevel=4,
         )
     return kept.index.to_numpy(), kept.tolist()
 

@@ -60,6 +60,9 @@ class HFAClassifier(AdaptationClassifier):
         The width of "rbf" is each domain's mean squared distance between rows.
     standardize : bool, default=True
         Whether each domain's features become z-scores, scaled to a mean squared row length of 1.
+    calibrate : bool, default=True
+        Whether to scale the probabilities, so that they are as sure as they are right on held-out
+        rows. That takes up to five more fits on the target alone, and changes no label.
 
     Attributes
     ----------
@@ -81,11 +84,13 @@ class HFAClassifier(AdaptationClassifier):
         capacity: float = 100.0,
         kernel: str = "linear",
         standardize: bool = True,
+        calibrate: bool = True,
     ) -> None:
         self.C = C
         self.capacity = capacity
         self.kernel = kernel
         self.standardize = standardize
+        self.calibrate = calibrate
 
     def _fit(self, domains: list[Table], n_classes: int) -> None:
         check_positive("C", self.C)

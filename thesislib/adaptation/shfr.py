@@ -56,6 +56,9 @@ class SHFRClassifier(AdaptationClassifier):
         gives back the target's SVMs.
     standardize : bool, default=True
         Whether each domain's features become z-scores.
+    calibrate : bool, default=True
+        Whether to scale the probabilities, so that they are as sure as they are right on held-out
+        rows. That takes up to five more fits on the target alone, and changes no label.
     random_state : int, RandomState or None
         Seeds the code.
 
@@ -78,12 +81,14 @@ class SHFRClassifier(AdaptationClassifier):
         C: float = 1.0,
         sparsity: float = 0.1,
         standardize: bool = True,
+        calibrate: bool = True,
         random_state: Any = None,
     ) -> None:
         self.code = code
         self.C = C
         self.sparsity = sparsity
         self.standardize = standardize
+        self.calibrate = calibrate
         self.random_state = random_state
 
     def _fit(self, domains: list[Table], n_classes: int) -> None:

@@ -3,8 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import reduce
-from inspect import signature
 from math import ceil
 from numbers import Integral
 from typing import Any, Protocol, Self
@@ -17,15 +15,28 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from thesislib._batches import batches
+from thesislib._calibration import tempered
+from thesislib._copies import copy_groups
 from thesislib._inputs import check_table, encode_groups, encode_labels
 from thesislib._parallel import parallel
-from thesislib._parameters import check_choice, check_fraction
+from thesislib._parameters import check_choice, check_flag, check_fraction, refuse_if_set
 from thesislib._progress import quiet_at_first
 from thesislib._row_keys import row_draws
 from thesislib._unstable import take_rows
-from thesislib.conformal.folds import Folds, calibration_split, inner_folds
-from thesislib.conformal.pvalues import count_by_class, count_in_sorted, p_values
+from thesislib.conformal.folds import Folds, calibration_split, inner_folds, without_copies
+from thesislib.conformal.probabilities import TIE_WEIGHT, break_ties, learn_exponent
+from thesislib.conformal.pvalues import (
+    count_by_class,
+    count_in_references,
+    p_values,
+    sorted_references,
+)
 from thesislib.learners.columns import count_rows
+
+# The probabilities are calibrated on about this many of the held-out rows, at most.
+_MAX_ROWS_FOR_PROBABILITIES = 2000
+# An infinite score counts as this where the folds' scores are added up.
+_MAX_SCORE = 1000
 
 
 class Scorer(Protocol):
@@ -46,6 +57,9 @@ class Transducer(Protocol):
     def compare(self, X: Any, folds: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         """For each query, give the scores of the rows (n_classes, n_samples), and its own."""
 
+    def held_out_scores(self, X: Any, fold: int) -> np.ndarray:
+        """Score rows of that fold under every class, by the other folds alone."""
+
 
 class Calibration:
     """A scorer, with the sorted scores of its held-out rows."""
@@ -58,14 +72,7 @@ class Calibration:
             scores = scorer.scores(take_rows(X, rows))
             own[rows] = scores[np.arange(len(scores)), y[rows]]
         self.scorer = scorer
-        groups = [own[y == k] for k in range(n_classes)] if by_class else [own]
-        self.reference = [np.sort(group) for group in groups]
-
-    def count(self, X: Any) -> np.ndarray:
-        scores = self.scorer.scores(X)
-        if len(self.reference) == 1:
-            return count_in_sorted(self.reference[0], scores)
-        return np.stack(list(map(count_in_sorted, self.reference, scores.T)), axis=2)
+        self.reference = sorted_references(own, y, n_classes, by_class)
 
 
 class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -79,6 +86,10 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
     smoothing: bool
     n_jobs: int | None
     random_state: Any
+    # Pickles of both releases lack these. They give a tie to the first class, as they always did.
+    group_copies = True
+    _tie_weight = 0.0
+    _exponent = 1.0
 
     @abstractmethod
     def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> Scorer:
@@ -89,21 +100,17 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _check_settings(self, X: Any, classes: np.ndarray) -> None:
         check_choice("method", self.method, self._methods)
+        check_flag("group_copies", self.group_copies)
         if self.method != "split":
-            self._warn_if_set("calibration_size", "method='split'")
+            refuse_if_set(self, "calibration_size", "method='split'")
         elif isinstance(self.cv, Integral | str | None):
-            self._warn_if_set("cv", "method='cross' or 'transductive'")
+            refuse_if_set(self, "cv", "method='cross' or 'transductive'")
         else:
             # Whoever passes folds relies on them, and would get a guarantee that does not hold.
             raise ValueError(
                 "method='split' draws its own calibration rows, and cannot use the folds in cv. "
                 "Use method='cross', or leave cv out and pass groups to fit."
             )
-
-    def _warn_if_set(self, name: str, used_by: str) -> None:
-        argument, value = signature(type(self)).parameters.get(name), getattr(self, name)
-        if argument and value is not None and value != argument.default:
-            warnings.warn(f"{name}={value!r} has no effect here. It needs {used_by}.", stacklevel=2)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train the inner models, and score the rows that each has not seen.
@@ -124,55 +131,85 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._check_settings(X, classes)
         groups = None if groups is None else encode_groups(groups, len(y))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        folds = self._make_folds(X, y, groups, np.random.default_rng(seed))
+        copies = copy_groups(X) if self.group_copies else np.arange(len(y))
+        folds = self._make_folds(X, y, groups, copies, np.random.default_rng(seed))
+        filled = [fold for fold, rows in enumerate(folds.held_out) if len(rows)]
         transducer, calibrations = None, []
         if self.method == "transductive":
             transducer = self._fit_transducer(X, y, folds, seed)
+            held_out = [folds.held_out[fold] for fold in filled]
         else:
+            splits = [without_copies(folds, fold, y, copies) for fold in filled]
             calibrations = parallel(self.n_jobs)(
-                delayed(self._calibrate)(X, y, len(classes), folds, fold, seed)
-                for fold, rows in enumerate(folds.held_out)
-                if len(rows)
+                delayed(self._calibrate)(X, y, len(classes), *split, seed) for split in splits
             )
-        sizes = np.bincount(y[np.concatenate(folds.held_out)], minlength=len(classes))
+            held_out = [test for _, test in splits]
+        sizes = np.bincount(y[np.concatenate(held_out)], minlength=len(classes))
         self.n_calibration_ = sizes if self.class_conditional else np.full_like(sizes, sizes.sum())
         self.classes_, self.folds_, self.seed_ = classes, folds, seed
         self.transducer_, self.calibrations_ = transducer, calibrations
+        self._tie_weight = TIE_WEIGHT
+        step = ceil(sizes.sum() / _MAX_ROWS_FOR_PROBABILITIES)
+        samples = [rows[::step] for rows in held_out]
+        self._exponent = self._learn_exponent(X, y, dict(zip(filled, samples, strict=True)))
         self._review(X, y)
         return self
 
     def _encode_labels(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         return encode_labels(X, y)
 
-    def _make_folds(self, X: Any, y: np.ndarray, groups: Any, rng: np.random.Generator) -> Folds:
+    def _make_folds(
+        self,
+        X: Any,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        copies: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Folds:
         if self.method == "split":
-            return calibration_split(len(y), self.calibration_size, groups, rng)
-        return inner_folds(self.cv, X, y, groups, self.method == "transductive", rng)
+            return calibration_split(self.calibration_size, groups, copies, rng)
+        return inner_folds(self.cv, X, y, groups, copies, self.method == "transductive", rng)
+
+    def _learn_exponent(self, X: Any, y: np.ndarray, samples: dict[int, np.ndarray]) -> float:
+        """Calibrate ``predict_proba``. ``samples`` has some held-out rows of each fold that has any."""
+        scores = []
+        for position, (fold, rows) in enumerate(samples.items()):
+            if self.transducer_ is None:
+                scores.append(self.calibrations_[position].scorer.scores(take_rows(X, rows)))
+            else:
+                scores.append(self.transducer_.held_out_scores(take_rows(X, rows), fold))
+        labels = y[np.concatenate(list(samples.values()))]
+        return learn_exponent(np.vstack(scores), labels, self.class_conditional)
 
     def _review(self, X: Any, y: np.ndarray) -> None:
         """A subclass may warn here of a fit that is valid, but of little use."""
 
     def _calibrate(
-        self, X: Any, y: np.ndarray, n_classes: int, folds: Folds, fold: int, seed: int
+        self, X: Any, y: np.ndarray, n_classes: int, train: np.ndarray, test: np.ndarray, seed: int
     ) -> Calibration:
-        train, test = folds.training(fold), folds.held_out[fold]
         scorer = self._fit_scorer(X, y, train, seed)
         return Calibration(scorer, take_rows(X, test), y[test], n_classes, self.class_conditional)
 
-    def _count(self, X: Any, fold_draws: np.ndarray) -> np.ndarray:
+    def _count(self, X: Any, fold_draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the counts behind the p-values, and the queries' own scores."""
         if self.transducer_ is None:
-            return reduce(np.add, (calibration.count(X) for calibration in self.calibrations_))
+            counts = np.zeros((2, count_rows(X), len(self.classes_)), dtype=int)
+            summed_scores = np.zeros(counts.shape[1:])
+            for calibration in self.calibrations_:
+                scores = calibration.scorer.scores(X)
+                counts += count_in_references(calibration.reference, scores)
+                summed_scores += scores.clip(-_MAX_SCORE, _MAX_SCORE)
+            return counts, summed_scores
         eligible = np.array(True)
         if self.class_conditional:
             eligible = self.transducer_.y == np.arange(len(self.classes_))[:, None]
-        compared = self.transducer_.compare(X, self.folds_.of_queries(fold_draws))
-        return np.stack([count_by_class(*scores, eligible) for scores in compared], axis=1)
+        by_query, own_scores = [], []
+        for reference, scores in self.transducer_.compare(X, self.folds_.of_queries(fold_draws)):
+            by_query.append(count_by_class(reference, scores, eligible))
+            own_scores.append(scores)
+        return np.stack(by_query, axis=1), np.array(own_scores)
 
-    def predict_p(self, X: Any) -> np.ndarray:
-        """Return the p-value of every class, of shape (n_samples, n_classes).
-
-        A call that lasts over ten seconds shows a progress bar.
-        """
+    def _p_values_and_scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         X = check_table(self, X, reset=False)
         n_samples = count_rows(X)
@@ -185,13 +222,22 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         counted = parallel(n_jobs, "generator")(
             delayed(self._count)(take_rows(X, rows), fold_draws[rows]) for rows in chunks
         )
-        result = np.empty((n_samples, len(self.classes_)))
+        p = np.empty((n_samples, len(self.classes_)))
+        scores = np.empty_like(p)
         with tqdm(desc="p-values", total=n_samples, unit="row", **quiet_at_first()) as bar:
-            for rows, counts in zip(chunks, counted, strict=True):
+            for rows, (counts, own_scores) in zip(chunks, counted, strict=True):
                 share = tie_shares[rows, None] if self.smoothing else 1.0
-                result[rows] = p_values(counts, self.n_calibration_, share)
-                bar.update(counts.shape[1])
-        return result
+                p[rows] = p_values(counts, self.n_calibration_, share)
+                scores[rows] = own_scores
+                bar.update(len(own_scores))
+        return p, scores
+
+    def predict_p(self, X: Any) -> np.ndarray:
+        """Return the p-value of every class, of shape (n_samples, n_classes).
+
+        A call that lasts over ten seconds shows a progress bar.
+        """
+        return self._p_values_and_scores(X)[0]
 
     def predict_set(self, X: Any, significance: float = 0.1, *, labels: bool = False) -> Any:
         """Return booleans of shape (n_samples, n_classes): the labels with p above ``significance``.
@@ -214,19 +260,19 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
                 f"{self.n_calibration_.min()}.",
                 stacklevel=2,
             )
-        p = self.predict_p(X)
+        p, scores = self._p_values_and_scores(X)
         if not labels:
             return p > significance
-        ranked = self.classes_[np.argsort(-p, axis=1, kind="stable")]
+        order = np.argsort(-break_ties(p, scores, self._tie_weight), axis=1, kind="stable")
         sizes = (p > significance).sum(axis=1)
-        return [row[:size].tolist() for row, size in zip(ranked, sizes, strict=True)]
+        return [row[:size].tolist() for row, size in zip(self.classes_[order], sizes, strict=True)]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the label with the highest p-value, and the first class at a tie."""
-        best = self.predict_p(X).argmax(axis=1)
-        return self.classes_[best]
+        """Return the label with the highest p-value. The lower nonconformity score breaks a tie."""
+        p = break_ties(*self._p_values_and_scores(X), self._tie_weight)
+        return self.classes_[p.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the p-values scaled to sum to one, for tools that need that. They are not calibrated."""
-        p = self.predict_p(X)
-        return p / p.sum(axis=1, keepdims=True)
+        """Return a power of the p-values, scaled to sum to one. Held-out rows set that power."""
+        p = break_ties(*self._p_values_and_scores(X), self._tie_weight)
+        return tempered(p / p.sum(axis=1, keepdims=True), self._exponent)

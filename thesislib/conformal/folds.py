@@ -24,23 +24,22 @@ class Folds:
         return self.open_to_queries.start + (draws * len(self.open_to_queries)).astype(int)
 
 
-def _units(n_samples: int, groups: np.ndarray | None) -> tuple[np.ndarray, int]:
-    """Number what must stay together: each row's group, or else the row alone."""
-    if groups is None:
-        return np.arange(n_samples), n_samples
-    if not groups.any():
+def _units(groups: np.ndarray | None, copies: np.ndarray) -> tuple[np.ndarray, int]:
+    """Number what must stay together: each row's group, or else the row and its copies."""
+    if groups is not None and not groups.any():
         raise ValueError("groups has only one group. To hold one out, two or more are needed.")
-    return groups, int(groups.max()) + 1
+    units = copies if groups is None else groups
+    return units, int(units.max()) + 1
 
 
 def calibration_split(
-    n_samples: int, share: float, groups: np.ndarray | None, rng: np.random.Generator
+    share: float, groups: np.ndarray | None, copies: np.ndarray, rng: np.random.Generator
 ) -> Folds:
     check_fraction("calibration_size", share)
-    unit, n_units = _units(n_samples, groups)
+    unit, n_units = _units(groups, copies)
     size = int(np.clip(round(share * n_units), 1, n_units - 1))
     held_out = np.flatnonzero(np.isin(unit, rng.permutation(n_units)[:size]))
-    return Folds([held_out], n_samples, range(1))
+    return Folds([held_out], len(unit), range(1))
 
 
 def _splitters_folds(cv: Any, X: Any, y: np.ndarray, groups: np.ndarray | None) -> Folds:
@@ -66,10 +65,11 @@ def inner_folds(
     X: Any,
     y: np.ndarray,
     groups: np.ndarray | None,
+    copies: np.ndarray,
     transductive: bool,
     rng: np.random.Generator,
 ) -> Folds:
-    unit, n_units = _units(len(y), groups)
+    unit, n_units = _units(groups, copies)
     if isinstance(cv, str) and cv == "loo":
         # A query is left out alone too, in a last fold with no other rows.
         alone = np.split(np.argsort(unit, kind="stable"), np.cumsum(np.bincount(unit)))
@@ -84,3 +84,12 @@ def inner_folds(
     fold = rng.integers(n_folds, size=n_units) if drawn else rng.permutation(n_units) % n_folds
     held_out = [np.flatnonzero(fold[unit] == number) for number in range(n_folds)]
     return Folds(held_out, len(y), range(n_folds))
+
+
+def without_copies(
+    folds: Folds, fold: int, y: np.ndarray, copies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A fold's training rows less any copy of a held-out row, and its distinct held-out rows."""
+    train, test = folds.training(fold), folds.held_out[fold]
+    _, first = np.unique(copies[test] * (y.max() + 1) + y[test], return_index=True)
+    return train[~np.isin(copies[train], copies[test])], test[np.sort(first)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from thesislib._inputs import numeric_table
-from thesislib._parameters import check_choice, named_part
+from thesislib._parameters import check_choice, named_part, refuse_if_set
 from thesislib._unstable import take_rows
 from thesislib.codes._names import CODES, build_code, is_auto, settle_auto
 from thesislib.codes.automatic import MOST_CLASSES_FOR_PAIRS
@@ -20,6 +20,7 @@ from thesislib.conformal.folds import Folds
 from thesislib.conformal.pooling import PooledRefits
 from thesislib.decoders import BlendedDecoder
 from thesislib.learners import RidgeLogistic
+from thesislib.learners.automatic import AutoRidgeLogistic
 from thesislib.learners.base import Columns
 from thesislib.learners.columns import fit_columns_on, training_table
 from thesislib.learners.owner import BaseLearnerOwner
@@ -80,7 +81,8 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
     Parameters
     ----------
     estimator : binary classifier, optional
-        ``RidgeLogistic()`` by default, for which transductive refits take a fast, exact path.
+        By default, that of :class:`ECOCClassifier`. Under "transductive" it is the plain
+        ``RidgeLogistic()``, whose refits take a fast, exact path.
     code : str, code object or array, default="auto"
         As for :class:`ECOCClassifier`. Zeros in the code need the mean, and a method other than
         "transductive". A code that is learnt from data sees an inner model's training rows only,
@@ -99,8 +101,8 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         guarantee of "split" and uses every row, but refits the columns for each query.
     cv : int, splitter or "loo", default=10
         The inner folds. The transductive guarantee is exact for a number or "loo", and
-        approximate for a splitter, whose folds the query had no part in. "split" has no folds: it
-        refuses a splitter, and warns of a number.
+        approximate for a splitter, whose folds the query had no part in. "split" has no folds, and
+        refuses any.
     calibration_size : float, default=0.25
         The share of the rows that "split" holds out.
     own_weight : float, default=0.5
@@ -109,6 +111,9 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         Compare with rows of the same class only, so that the guarantee holds within each class.
     smoothing : bool, default=False
         Break ties at random, which makes the error exact. The draw is seeded by the row itself.
+    group_copies : bool, default=True
+        Keep the copies of a row on one side of every split, so that the guarantee is for new rows.
+        In a table so coarse that equal rows are to be expected, they do not count as copies.
     n_jobs : int, optional
         Inner models, or chunks of transductive queries, that run at once.
     random_state : int, RandomState or None
@@ -136,6 +141,8 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
     [[True, False, False]]
     """
 
+    default_learner = AutoRidgeLogistic
+
     def __init__(
         self,
         estimator: Any = None,
@@ -148,6 +155,7 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         own_weight: float = 0.5,
         class_conditional: bool = False,
         smoothing: bool = False,
+        group_copies: bool = True,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -160,6 +168,7 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         self.own_weight = own_weight
         self.class_conditional = class_conditional
         self.smoothing = smoothing
+        self.group_copies = group_copies
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -174,7 +183,7 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         check_choice("aggregate", self.aggregate, ("auto", *AGGREGATES, "learnt"))
         self._check_learner(X, classes)
         if self.aggregate != "vovk":
-            self._warn_if_set("own_weight", "aggregate='vovk'")
+            refuse_if_set(self, "own_weight", "aggregate='vovk'")
         if self.method == "transductive" and self.aggregate == "learnt":
             raise ValueError("aggregate='learnt' needs method='split' or 'cross'.")
         if self.method == "transductive" and is_pairwise(self.estimator):
@@ -253,6 +262,8 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
             )
         aggregator = make_aggregator(self._aggregate(len(matrix)), matrix, self.own_weight)
         learner = self._learner()
+        if isinstance(learner, AutoRidgeLogistic):
+            learner = RidgeLogistic(learner.ridge, standardize=bool(learner.standardize))
         if isinstance(learner, RidgeLogistic):
             X = numeric_table(X, "RidgeLogistic")
         kept = X.copy() if hasattr(X, "copy") else list(X)

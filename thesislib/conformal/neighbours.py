@@ -81,6 +81,15 @@ class _TransductiveNeighbours(_Neighbours):
             own = np.arange(len(apart)), y[batch]
             self.same[batch], self.others[batch] = (table[own] for table in self.nearest(apart))
 
+    def held_out_scores(self, X: Any, fold: int) -> np.ndarray:
+        X = numeric_table(X, "ConformalKNNClassifier")
+        parts = []
+        for rows in self.plan(X.shape[0]):
+            distances = self.distances(X[rows])
+            distances[:, self.fold == fold] = np.inf
+            parts.append(self.scores_at(distances))
+        return np.vstack(parts)
+
     def compare(self, X: Any, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         distances = self.distances(X)
         distances[folds[:, None] == self.fold] = np.inf
@@ -109,6 +118,7 @@ class ConformalKNNClassifier(ConformalClassifier):
     cv : int, splitter or "loo", default=10
     calibration_size : float, default=0.25
     class_conditional, smoothing : bool, default=False
+    group_copies : bool, default=True
     n_jobs : int, optional
     random_state : int, RandomState or None
         From ``method`` on, all are as for :class:`ConformalECOCClassifier`.
@@ -140,6 +150,7 @@ class ConformalKNNClassifier(ConformalClassifier):
         calibration_size: float = 0.25,
         class_conditional: bool = False,
         smoothing: bool = False,
+        group_copies: bool = True,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -149,6 +160,7 @@ class ConformalKNNClassifier(ConformalClassifier):
         self.calibration_size = calibration_size
         self.class_conditional = class_conditional
         self.smoothing = smoothing
+        self.group_copies = group_copies
         self.n_jobs = n_jobs
         self.random_state = random_state
 

@@ -51,6 +51,9 @@ class PooledRefits:
         rows = self.folds.training(fold)
         return take_rows(self.X, rows), self.labels[rows]
 
+    def held_out_scores(self, X: Any, fold: int) -> np.ndarray:
+        return self.aggregator.of_queries(self.columns[fold].log_odds(X))
+
     def plan(self, n_queries: int) -> list[slice]:
         """Split the queries into chunks, and say so if the work will be long."""
         n_fits = n_queries * (len(self.columns) - 1) * 2 * self.code.shape[1]

@@ -17,6 +17,22 @@ def count_in_sorted(reference: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.array([len(reference) - high, high - low])
 
 
+def sorted_references(
+    scores: np.ndarray, y: np.ndarray, n_classes: int, by_class: bool
+) -> list[np.ndarray]:
+    """The held-out rows' scores under their own classes: one set for all, or one for each class."""
+    if by_class:
+        return [np.sort(scores[y == k]) for k in range(n_classes)]
+    return [np.sort(scores)]
+
+
+def count_in_references(references: list[np.ndarray], scores: np.ndarray) -> np.ndarray:
+    """Count scores of shape (n_samples, n_classes) against :func:`sorted_references`."""
+    if len(references) == 1:
+        return count_in_sorted(references[0], scores)
+    return np.stack(list(map(count_in_sorted, references, scores.T)), axis=2)
+
+
 def count_by_class(reference: np.ndarray, scores: np.ndarray, eligible: np.ndarray) -> np.ndarray:
     """Count one query's score for each class against that class's row of ``reference``."""
     stranger = (eligible & (reference > scores[:, None] + TIE)).sum(axis=1)

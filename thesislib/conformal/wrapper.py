@@ -11,14 +11,19 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from thesislib._calibration import HeldOut, as_logits, calibration_factor, tempered
 from thesislib._inputs import check_table
-from thesislib._parameters import seeded_clone
+from thesislib._parameters import refuse_if_set, seeded_clone
+from thesislib._unstable import take_rows
 from thesislib.conformal.base import ConformalClassifier
 from thesislib.conformal.folds import Folds
 from thesislib.learners.columns import training_table
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.learners.pairwise import check_square, is_pairwise, on_whole_kernel
 from thesislib.multiclass import KernelECOCClassifier
+
+# The classifier keeps its own probabilities if its confidence is this near its held-out accuracy.
+_TOLERATED_GAP = 0.04
 
 
 @dataclass
@@ -70,6 +75,7 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
     cv : int, splitter or "loo", default=10
     calibration_size : float, default=0.25
     class_conditional, smoothing : bool, default=False
+    group_copies : bool, default=True
         All as for :class:`ConformalECOCClassifier`.
     n_jobs : int, optional
         Inner models that are trained at once.
@@ -112,6 +118,7 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
         calibration_size: float = 0.25,
         class_conditional: bool = False,
         smoothing: bool = False,
+        group_copies: bool = True,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -121,6 +128,7 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
         self.calibration_size = calibration_size
         self.class_conditional = class_conditional
         self.smoothing = smoothing
+        self.group_copies = group_copies
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -143,13 +151,40 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
         if isinstance(self.estimator, FrozenEstimator):
             if self.method != "split":
                 raise ValueError("A fitted model is not trained again, so it needs method='split'.")
+            refuse_if_set(self, "calibration_size", "a model that is not fitted yet")
         elif is_pairwise(self.estimator):
             check_square(X)
 
-    def _make_folds(self, X: Any, y: np.ndarray, groups: Any, rng: np.random.Generator) -> Folds:
-        if isinstance(self.estimator, FrozenEstimator):
-            return Folds([np.arange(len(y))], len(y), range(1))
-        return super()._make_folds(X, y, groups, rng)
+    def _make_folds(
+        self,
+        X: Any,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        copies: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Folds:
+        if not isinstance(self.estimator, FrozenEstimator):
+            return super()._make_folds(X, y, groups, copies, rng)
+        if groups is not None:
+            raise ValueError(
+                "groups can have no effect here: with a fitted model, all rows calibrate. Give rows "
+                "of subjects that the model has not seen, and leave groups out."
+            )
+        return Folds([np.arange(len(y))], len(y), range(1))
+
+    def _learn_exponent(self, X: Any, y: np.ndarray, samples: dict[int, np.ndarray]) -> float:
+        if not _has_probabilities(self):
+            return 1.0
+        probabilities = [
+            scorer.probabilities(take_rows(X, rows))
+            for scorer, rows in zip(self._scorers(), samples.values(), strict=True)
+        ]
+        logits = as_logits(np.vstack(probabilities))
+        labels = y[np.concatenate(list(samples.values()))]
+        held_out = HeldOut(logits, labels, np.ones(len(labels)))
+        if abs(held_out.confidence() - held_out.accuracy()) <= _TOLERATED_GAP:
+            return 1.0
+        return calibration_factor(held_out)
 
     def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> _ClassifierScorer:
         if isinstance(self.estimator, FrozenEstimator):
@@ -179,9 +214,13 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the classifier's own probabilities, as the mean over ``estimators_``."""
+        """Return the mean probabilities of ``estimators_``.
+
+        If the held-out rows show them to be clearly too sure or too modest, they are scaled to match.
+        """
         scorers, X = self._scorers(), check_table(self, X, reset=False)
-        return reduce(np.add, (scorer.probabilities(X) for scorer in scorers)) / len(scorers)
+        mean = reduce(np.add, (scorer.probabilities(X) for scorer in scorers)) / len(scorers)
+        return tempered(mean, self._exponent)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label that most of ``estimators_`` predict, and the first class at a tie."""

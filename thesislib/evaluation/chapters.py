@@ -149,8 +149,14 @@ class ConformalMachines(Protocol):
 
     @property
     def methods(self) -> dict[str, Any]:
-        mode: dict[str, Any] = {"method": "transductive", "cv": self.inner_folds}
-        machine = ConformalECOCClassifier(self._learner(), code=EquidistantCode(), **mode)
+        mode: dict[str, Any] = {
+            "method": "transductive",
+            "cv": self.inner_folds,
+            "group_copies": False,
+        }
+        machine = ConformalECOCClassifier(
+            self._learner(RidgeLogistic()), code=EquidistantCode(), **mode
+        )
         return {
             "MCCD": machine,
             "PCCD": clone(machine).set_params(aggregate="poisson"),
@@ -162,7 +168,9 @@ class ConformalMachines(Protocol):
 
     def settings(self, estimator: Any) -> dict[str, Any]:
         if not gives_p_values(estimator):
-            estimator = ConformalWrapper(estimator, method="cross", cv=self.inner_folds)
+            estimator = ConformalWrapper(
+                estimator, method="cross", cv=self.inner_folds, group_copies=False
+            )
         return super().settings(estimator)
 
 
@@ -185,14 +193,14 @@ class GrownCodes(Protocol):
         def fixed(code: Any) -> ECOCClassifier:
             return self.with_decoder(HammingDecoder()).set_params(code=code)
 
-        grown = ECOCOneClassifier(self._learner(StumpAdaBoost()))
+        grown = ECOCOneClassifier(self._learner(StumpAdaBoost()), calibrate=False)
         return {
             "1vs1": fixed("one-vs-one"),
             "1vsALL": fixed("one-vs-all"),
             "Random": fixed(DenseCode(10)),
             "ECOC-ONE": RedecodedClassifier(grown, decoder=HammingDecoder()),
             "DECOC": fixed("discriminant"),
-            "WOLC-ECOC": WOLCClassifier(self._learner(StumpAdaBoost())),
+            "WOLC-ECOC": WOLCClassifier(self._learner(StumpAdaBoost()), calibrate=False),
         }
 
     def with_decoder(self, decoder: Any) -> ECOCClassifier:

@@ -32,7 +32,7 @@ class WithPairs(ClassifierMixin, BaseEstimator):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Source 0 is not used")
             model.fit(X, y, *(extra if source.y[kept].nunique() > 1 else ()))
-        self.estimator_, self.used_source_ = model.estimator_, bool(model.used_sources_.any())
+        self.estimator_, self.used_source_ = model, bool(model.used_sources_.any())
         self.classes_, self.n_features_in_ = model.classes_, model.n_features_in_
         return self
 

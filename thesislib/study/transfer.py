@@ -77,7 +77,7 @@ class Draw:
 def published_settings(code: str, standardize: bool, reference: str) -> dict[str, Any]:
     """Algorithm 7 has neither a penalty nor an intercept. It leaves the other choices open."""
     open_choices = {"standardize": standardize, "reference": REFERENCES[reference]}
-    return {"code": code, "ridge": 0, "fit_intercept": False, **open_choices}
+    return {"code": code, "ridge": 0, "fit_intercept": False, "calibrate": False, **open_choices}
 
 
 def alpha_grid(draw: Draw, alphas: Sequence[float], rules: Mapping[str, Any]) -> list[Record]:
@@ -93,7 +93,10 @@ def rivals(draw: Draw, models: Mapping[str, Any]) -> list[Record]:
     """Score other methods. A name that ends in ".T" is trained on the target alone."""
     records = []
     for name, model in models.items():
-        fitted = clone(model).fit(*draw.train, *([] if name.endswith(".T") else [[draw.source]]))
+        fitted = clone(model)
+        if "calibrate" in fitted.get_params():
+            fitted.set_params(calibrate=False)  # only the labels are scored
+        fitted.fit(*draw.train, *([] if name.endswith(".T") else [[draw.source]]))
         records.append(draw.score(fitted.predict(draw.test[0]), name, "main"))
     return records
 
@@ -142,7 +145,7 @@ def controls(draw: Draw, overlap: Mapping[str, Draw]) -> list[Record]:
     """At α = 1, change one thing at a time. ``overlap`` has draws with and without test items."""
     X_source, y_source = draw.source
     noise = np.random.default_rng(draw.seed).normal(size=X_source.shape) * X_source.std(axis=0)
-    defaults = replace(draw, settings={})
+    defaults = replace(draw, settings={"calibrate": False})
     fits = {
         "source": draw.fit(),
         "no source": draw.fit(False),

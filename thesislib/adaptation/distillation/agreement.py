@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 
 CLEAR_COUNT, _MOST_TESTED = 10, 5000
 
@@ -47,11 +48,11 @@ def evidence(opinion: pd.DataFrame, prior: pd.Series, trust: float = 1.0) -> pd.
     return np.log(trust * opinion / prior + 1 - trust)
 
 
-def pooled_labels(tables: Sequence[pd.DataFrame], prior: pd.Series) -> pd.Series:
-    """Add the :func:`evidence` of the teachers who saw each pair, and take the likeliest class.
+def pooled_opinion(tables: Sequence[pd.DataFrame], prior: pd.Series) -> pd.DataFrame:
+    """Add the :func:`evidence` of the teachers who saw each pair, and return probabilities.
 
     For a class that a teacher does not know, it is given the mean of those who do.
     """
     by_pair = pd.concat(tables).groupby(level=0)
     total = by_pair.mean().mul(by_pair.size(), axis=0) + np.log(prior)
-    return total.idxmax(axis=1)
+    return pd.DataFrame(softmax(total.fillna(-np.inf), axis=1), total.index, total.columns)

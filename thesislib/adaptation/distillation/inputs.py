@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from thesislib._inputs import check_table, encode_labels, plain_labels
+from thesislib._inputs import check_table
 from thesislib._unstable import take_rows
-from thesislib.adaptation.domains import check_list_of_pairs, source_labels, unlabelled_in_target
+from thesislib.adaptation.domains import check_list_of_pairs, source_labels
 from thesislib.learners.columns import count_rows
 
 
@@ -20,20 +20,6 @@ class Source(NamedTuple):
     y: np.ndarray
     target_view: Any
     source_view: Any
-
-
-def labelled_rows(X: Any, y: Any, sources: Any) -> tuple[Any, np.ndarray]:
-    classes, positions = encode_labels(X, y)
-    plain_labels(classes)
-    rows = np.flatnonzero(~unlabelled_in_target(classes, sources)[positions])
-    if len(rows) == len(positions):
-        return X, classes[positions]
-    warnings.warn(
-        f"y has {len(positions) - len(rows):,} rows with the label -1, which are left out as "
-        "unlabelled. Those that a source has seen too belong in pairs.",
-        stacklevel=3,
-    )
-    return take_rows(X, rows), classes[positions[rows]]
 
 
 def _view(reference: Any, X: Any, name: str) -> Any:

@@ -12,14 +12,15 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
-from thesislib._folds import class_balanced_folds
+from thesislib._calibration import HeldOut
+from thesislib._cross_fitting import CrossFitting
 from thesislib._sharing import shared
 from thesislib._unstable import take_rows
 from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
 from thesislib.learners.columns import count_rows
 from thesislib.multiclass import KernelECOCClassifier
 
-_FOLDS, _LEAST_PROBABILITY = 5, 1e-6
+_LEAST_PROBABILITY = 1e-6
 
 
 class GapFiller(TransformerMixin, BaseEstimator):
@@ -76,7 +77,7 @@ def stack_rows(tables: Sequence[Any]) -> Any:
     return np.concatenate(tables)
 
 
-def _scores(model: Any, X: Any) -> np.ndarray:
+def class_scores(model: Any, X: Any) -> np.ndarray:
     if hasattr(model, "predict_proba"):
         return np.log(np.maximum(model.predict_proba(X), _LEAST_PROBABILITY))
     # An SVM can be set to score pairs of classes.
@@ -88,20 +89,13 @@ def _scores(model: Any, X: Any) -> np.ndarray:
 
 
 @shared
-def _held_out_scores(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
-    """A class of one row stays in every fit."""
-    _, positions, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    scores = np.empty((len(y), len(sizes)))
-    for train, test in class_balanced_folds(positions, _FOLDS):
-        train = np.union1d(train, np.flatnonzero(sizes[positions] == 1))
-        try:
-            scores[test] = _scores(
-                clone(model).fit(take_rows(X, train), y[train]), take_rows(X, test)
-            )
-        except ValueError:
-            # It has been fitted on all rows, so a fold is too small for it.
-            return _scores(clone(model).fit(X, y), X)
-    return scores
+def _held_out_scores(model: Any, X: Any, y: np.ndarray) -> HeldOut | None:
+    def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        return class_scores(clone(model).fit(take_rows(X, train), y[train]), take_rows(X, test))
+
+    _, positions = np.unique(y, return_inverse=True)
+    # Each class is dealt to the folds in the order of its rows.
+    return CrossFitting(X, positions, np.ones(len(y)), np.arange(len(y))).held_out(refit)
 
 
 class Teacher:
@@ -112,12 +106,13 @@ class Teacher:
 
     def __init__(self, model: Any, X: Any, y: np.ndarray, *, held_out: bool) -> None:
         self.model, self.inverse_temperature = model, 1.0
-        scores = _scores(model, take_rows(X, rows := temperature_rows(None, len(y))))
+        scores = class_scores(model, take_rows(X, rows := temperature_rows(None, len(y))))
         positions = pd.Index(model.classes_).get_indexer(y)
         last = model[-1] if isinstance(model, Pipeline) else model
         if held_out and not isinstance(last, KernelECOCClassifier):
             honest = _held_out_scores(clone(model), X, y)
-            self.inverse_temperature = learn_inverse_temperature(np.asarray, honest, positions)
+            if honest is not None:
+                self.inverse_temperature = learn_inverse_temperature(np.asarray, *honest[:2])
         elif not hasattr(model, "predict_proba"):
             self.inverse_temperature = learn_inverse_temperature(
                 np.asarray, scores, positions[rows]
@@ -131,4 +126,4 @@ class Teacher:
 
     def opinion(self, X: Any, rows: np.ndarray) -> pd.DataFrame:
         """The probabilities of those rows, under their positions."""
-        return self._probabilities(_scores(self.model, take_rows(X, rows))).set_axis(rows)
+        return self._probabilities(class_scores(self.model, take_rows(X, rows))).set_axis(rows)

@@ -105,7 +105,7 @@ def other_machines(protocol: Protocol) -> dict[str, Any]:
         "PCCD": machines["PCCD"],
         "Vovk": vovk,
         "MCCD, default code": clone(machines["MCCD"]).set_params(code="auto"),
-        "Multinomial": ConformalWrapper(multinomial, cv=vovk.cv),
+        "Multinomial": ConformalWrapper(multinomial, cv=vovk.cv, group_copies=False),
     }
     unused: dict[str, dict[str, Any]] = {"cross": {}, "split": {"cv": None}}
     return {

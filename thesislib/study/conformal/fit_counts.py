@@ -48,7 +48,12 @@ def counted_fits(
             return super().fit_code(X, y, code, *options, **jobs)
 
     machine = ConformalECOCClassifier(
-        CountingRidge(), code=code, method="transductive", cv=cv, random_state=seed
+        CountingRidge(),
+        code=code,
+        method="transductive",
+        cv=cv,
+        group_copies=False,
+        random_state=seed,
     ).fit(X, y)
     # Every fit that an algorithm asks for counts, even one that was done before.
     with sharing(False):
