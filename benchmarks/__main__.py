@@ -15,6 +15,7 @@ from benchmarks import (
     online,
     page,
     recommended,
+    release,
     scale,
     sets,
     whole_jobs,
@@ -29,6 +30,7 @@ ON_ONE_THREAD = [
     *(methods.transductive, methods.instances, methods.bunching, scale.growth),
     *(recommended.forest_time, recommended.linear_tables, whole_jobs.whole_jobs),
     *(online.stream_peers, online.class_changes),
+    release.against_release,
 ]
 ON_ALL_CORES = [
     *(recommended.design_sets, recommended.confirmation_sets, recommended.kernel_scale),

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.recommended import lightgbm
 from benchmarks.timing import SOLVERS, Record, best_times, race
-from thesislib import ECOCClassifier, StumpAdaBoost
+from thesislib import ECOCClassifier, RidgeLogistic, StumpAdaBoost
 from thesislib.datasets import load_uci
 from thesislib.evaluation import get_protocol
 from thesislib.evaluation.methods import EquidistantCode
@@ -66,7 +66,7 @@ def codes() -> Iterator[Record]:
         data = get_protocol("3").load(name)[name]
         X, y = data.X, data.y
         code = EquidistantCode().matrix(y.max() + 1)
-        model, signs = ECOCClassifier(code=code, decoder="loss"), code[y]
+        model, signs = ECOCClassifier(RidgeLogistic(), code=code, decoder="loss"), code[y]
         fit = partial(model.fit, X, y)
         found = race(name, fit, {solver: partial(_looped, X, signs, solver) for solver in SOLVERS})
         peers, z_scores = _looped(X, signs, found["fastest"]), StandardScaler().fit_transform(X)
@@ -87,7 +87,9 @@ def one_vs_one() -> Iterator[Record]:
             data.X[16_000:], data.y[16_000:]
         )
 
-    ours = partial(fit_and_predict, "", ECOCClassifier(code="one-vs-one", decoder="hamming"))
+    ours = partial(
+        fit_and_predict, "", ECOCClassifier(RidgeLogistic(), code="one-vs-one", decoder="hamming")
+    )
     peers = {
         solver: partial(
             fit_and_predict,

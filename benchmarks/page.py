@@ -241,6 +241,19 @@ def _budgets(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     return {"book": _markdown(columns)}
 
 
+def _release_table(found: pd.DataFrame) -> str:
+    ratios = found.assign(ratio=found["seconds"] / found["released"]).groupby("case", sort=False)
+    worst = found.loc[ratios["ratio"].idxmax()]
+    return _markdown(
+        {
+            "Estimator": worst["case"].map("`{}`".format),
+            "Ratio": ratios["ratio"].agg(geometric_mean).map("**{:.2f}**".format),
+            "Highest": ratios["ratio"].max().map("{:.2f}".format),
+            "Which is on": worst["dataset"],
+        }
+    )
+
+
 def write(results: dict[str, Any]) -> None:
     tables = {name: pd.DataFrame(found["records"]) for name, found in results.items()}
     shuttle, jobs = tables["shuttle"], tables["jobs"]["seconds"]
@@ -302,6 +315,7 @@ def write(results: dict[str, Any]) -> None:
                 "Labels per set, of 11": speakers["size"].map("{:.1f}".format),
             }
         ),
+        "against_release": _release_table(tables["against_release"]),
         "first_fit": f"{tables['compiling']['seconds'][1] / tables['compiling']['seconds'][0]:.1f}",
         "commands": _time_table(
             pd.concat([tables["jobs"], tables["report"], tables["predicting"]]),

@@ -154,6 +154,12 @@ def forest_time() -> Iterator[Record]:
     for name in ("letter", "shuttle"):
         data = load_uci(name)
         yield {"case": f"{name.title()}, {len(data.y):,} rows", **_timed(data.X, data.y, 15)}
+    splice = load_confirmation("splice")
+    indicators = splice.encoder().fit_transform(splice.X)
+    for n_rows in (1000, 2000, len(indicators)):
+        rows = np.random.default_rng(0).permutation(len(indicators))[:n_rows]
+        case = f"Splice, {n_rows:,} rows of {indicators.shape[1]} indicators"
+        yield {"case": case, **_timed(indicators[rows], splice.y.to_numpy()[rows], 5)}
 
 
 def _beside_multinomial(case: str, X: Any, y: np.ndarray, folds: Any) -> Record:

@@ -11,7 +11,7 @@ from thesislib import (
     KernelECOCClassifier,
     WOLCClassifier,
 )
-from thesislib.decoders import BlendedDecoder, OptimizedDecoder
+from thesislib.decoders import BlendedDecoder, FractionalDecoder, OptimizedDecoder
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ from thesislib.decoders import BlendedDecoder, OptimizedDecoder
         (ECOCClassifier(decoder=OptimizedDecoder(0.3, C=10)), "margin"),
         (ECOCClassifier(decoder=BlendedDecoder(1, ridge=3)), "ridge"),
         (ECOCClassifier(decoder=BlendedDecoder(0, n_neighbors=3)), "n_neighbors"),
+        (ECOCClassifier(decoder=FractionalDecoder(1.0, cv=3)), "cv"),
         (KernelECOCClassifier(parts=["linear"], metric="diagonal"), "metric"),
     ],
 )

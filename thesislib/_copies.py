@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from thesislib._row_keys import cells_as_numbers, row_keys
+from thesislib._row_keys import cell_keys, cells_as_numbers, row_keys
 from thesislib._unstable import take_rows
 
 # How coarse the columns are is measured on about this many cells ...
@@ -24,9 +24,10 @@ def _log_chance_of_equal_rows(X: Any, n_samples: int) -> float:
     step = max(min(n_cells // _MAX_SAMPLE_CELLS, n_samples // _MIN_SAMPLE_ROWS), 1)
     sample = sparse.coo_array(cells_as_numbers(take_rows(X, np.arange(0, n_samples, step))))
     n_rows, n_columns = sample.shape
-    cells = pd.DataFrame({"column": sample.col, "value": sample.data})
-    shares = cells.value_counts(sort=False, dropna=False) / n_rows
-    columns = shares.index.get_level_values("column").to_numpy(dtype=int)
+    _, first, counts = np.unique(
+        cell_keys(sample.data, sample.col), return_index=True, return_counts=True
+    )
+    columns, shares = sample.col[first], counts / n_rows
     zero_shares = 1 - np.bincount(columns, weights=shares, minlength=n_columns)
     chances = zero_shares**2 + np.bincount(columns, weights=shares**2, minlength=n_columns)
     return float(np.log(chances).sum())

@@ -13,7 +13,7 @@ def _mix(bits: np.ndarray) -> np.ndarray:
     return pd.util.hash_array(bits.ravel()).reshape(bits.shape)
 
 
-def _number_keys(values: Any, columns: np.ndarray) -> np.ndarray:
+def cell_keys(values: Any, columns: np.ndarray) -> np.ndarray:
     """A zero adds nothing to a row's key, so sparse and dense rows get the same one."""
     values = np.asarray(values, dtype=float)
     bits = np.where(np.isnan(values), np.nan, values).view(np.uint64)
@@ -45,11 +45,11 @@ def row_keys(X: Any) -> np.ndarray:
     if sparse.issparse(table):
         cells = table.tocoo(copy=True)
         cells.sum_duplicates()
-        np.add.at(keys, cells.row, _number_keys(cells.data, cells.col))
+        np.add.at(keys, cells.row, cell_keys(cells.data, cells.col))
         return keys
     columns = np.arange(table.shape[1])
     for rows in batches(len(table), 4 * table.shape[1]):
-        keys[rows] = _number_keys(table[rows], columns).sum(axis=1)
+        keys[rows] = cell_keys(table[rows], columns).sum(axis=1)
     return keys
 
 

@@ -53,7 +53,7 @@ def test_leave_one_out_words_equal_refits(kernel, name, seed):
     code, learner = build_code(name, X, y, 0), KernelLeastSquares(kernel=kernel, **FIXED)
     words = fit_columns(learner, X, y, code, sample_weight=weights).training_words(X)
     for row in range(len(y)):
-        rest = np.flatnonzero((X != X[row]).any(axis=1) | (y != y[row]))  # its copy leaves with it
+        rest = np.flatnonzero((X[row] != X).any(axis=1) | (y != y[row]))  # its copy leaves with it
         refit = fit_columns(learner, X[rest], y[rest], code, sample_weight=weights[rest])
         assert_allclose(words[row], refit.words(X[[row]])[0], atol=1e-6)
 

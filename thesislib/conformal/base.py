@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from math import ceil
 from numbers import Integral
 from typing import Any, Protocol, Self
@@ -34,7 +35,7 @@ from thesislib.conformal.pvalues import (
 from thesislib.learners.columns import count_rows
 
 # The probabilities are calibrated on about this many of the held-out rows, at most.
-_MAX_ROWS_FOR_PROBABILITIES = 2000
+_MAX_ROWS_FOR_PROBABILITIES = 1000
 # An infinite score counts as this where the folds' scores are added up.
 _MAX_SCORE = 1000
 
@@ -61,18 +62,12 @@ class Transducer(Protocol):
         """Score rows of that fold under every class, by the other folds alone."""
 
 
+@dataclass
 class Calibration:
-    """A scorer, with the sorted scores of its held-out rows."""
+    """A scorer, with the :func:`sorted_references` of its held-out rows."""
 
-    def __init__(
-        self, scorer: Scorer, X: Any, y: np.ndarray, n_classes: int, by_class: bool
-    ) -> None:
-        own = np.empty(len(y))
-        for rows in batches(len(y), n_classes):
-            scores = scorer.scores(take_rows(X, rows))
-            own[rows] = scores[np.arange(len(scores)), y[rows]]
-        self.scorer = scorer
-        self.reference = sorted_references(own, y, n_classes, by_class)
+    scorer: Scorer
+    reference: list[np.ndarray]
 
 
 class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -134,24 +129,30 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         copies = copy_groups(X) if self.group_copies else np.arange(len(y))
         folds = self._make_folds(X, y, groups, copies, np.random.default_rng(seed))
         filled = [fold for fold, rows in enumerate(folds.held_out) if len(rows)]
+        step = ceil(sum(map(len, folds.held_out)) / _MAX_ROWS_FOR_PROBABILITIES)
         transducer, calibrations = None, []
         if self.method == "transductive":
             transducer = self._fit_transducer(X, y, folds, seed)
             held_out = [folds.held_out[fold] for fold in filled]
+            sampled_scores = [
+                transducer.held_out_scores(take_rows(X, rows[::step]), fold)
+                for fold, rows in zip(filled, held_out, strict=True)
+            ]
         else:
             splits = [without_copies(folds, fold, y, copies) for fold in filled]
-            calibrations = parallel(self.n_jobs)(
-                delayed(self._calibrate)(X, y, len(classes), *split, seed) for split in splits
+            results = parallel(self.n_jobs)(
+                delayed(self._calibrate)(X, y, len(classes), *split, seed, step) for split in splits
             )
             held_out = [test for _, test in splits]
+            calibrations = [calibration for calibration, _ in results]
+            sampled_scores = [scores for _, scores in results]
         sizes = np.bincount(y[np.concatenate(held_out)], minlength=len(classes))
         self.n_calibration_ = sizes if self.class_conditional else np.full_like(sizes, sizes.sum())
         self.classes_, self.folds_, self.seed_ = classes, folds, seed
         self.transducer_, self.calibrations_ = transducer, calibrations
         self._tie_weight = TIE_WEIGHT
-        step = ceil(sizes.sum() / _MAX_ROWS_FOR_PROBABILITIES)
-        samples = [rows[::step] for rows in held_out]
-        self._exponent = self._learn_exponent(X, y, dict(zip(filled, samples, strict=True)))
+        sampled_rows = np.concatenate([rows[::step] for rows in held_out])
+        self._exponent = self._learn_exponent(np.vstack(sampled_scores), y[sampled_rows])
         self._review(X, y)
         return self
 
@@ -170,25 +171,34 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
             return calibration_split(self.calibration_size, groups, copies, rng)
         return inner_folds(self.cv, X, y, groups, copies, self.method == "transductive", rng)
 
-    def _learn_exponent(self, X: Any, y: np.ndarray, samples: dict[int, np.ndarray]) -> float:
-        """Calibrate ``predict_proba``. ``samples`` has some held-out rows of each fold that has any."""
-        scores = []
-        for position, (fold, rows) in enumerate(samples.items()):
-            if self.transducer_ is None:
-                scores.append(self.calibrations_[position].scorer.scores(take_rows(X, rows)))
-            else:
-                scores.append(self.transducer_.held_out_scores(take_rows(X, rows), fold))
-        labels = y[np.concatenate(list(samples.values()))]
-        return learn_exponent(np.vstack(scores), labels, self.class_conditional)
+    def _learn_exponent(self, scores: np.ndarray, y: np.ndarray) -> float:
+        """Calibrate ``predict_proba``, from the scores of held-out rows under every class."""
+        return learn_exponent(scores, y, self.class_conditional)
 
     def _review(self, X: Any, y: np.ndarray) -> None:
         """A subclass may warn here of a fit that is valid, but of little use."""
 
     def _calibrate(
-        self, X: Any, y: np.ndarray, n_classes: int, train: np.ndarray, test: np.ndarray, seed: int
-    ) -> Calibration:
+        self,
+        X: Any,
+        y: np.ndarray,
+        n_classes: int,
+        train: np.ndarray,
+        test: np.ndarray,
+        seed: int,
+        step: int,
+    ) -> tuple[Calibration, np.ndarray]:
+        """Also returns all the scores of one test row in every ``step``."""
         scorer = self._fit_scorer(X, y, train, seed)
-        return Calibration(scorer, take_rows(X, test), y[test], n_classes, self.class_conditional)
+        own = np.empty(len(test))
+        is_sampled = np.arange(len(test)) % step == 0
+        sampled_scores = []
+        for batch in batches(len(test), n_classes):
+            scores = scorer.scores(take_rows(X, test[batch]))
+            own[batch] = scores[np.arange(len(scores)), y[test[batch]]]
+            sampled_scores.append(scores[is_sampled[batch]])
+        reference = sorted_references(own, y[test], n_classes, self.class_conditional)
+        return Calibration(scorer, reference), np.vstack(sampled_scores)
 
     def _count(self, X: Any, fold_draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the counts behind the p-values, and the queries' own scores."""

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 from thesislib._calibration import HeldOut, as_logits, calibration_factor, tempered
 from thesislib._inputs import check_table
 from thesislib._parameters import refuse_if_set, seeded_clone
-from thesislib._unstable import take_rows
 from thesislib.conformal.base import ConformalClassifier
 from thesislib.conformal.folds import Folds
 from thesislib.learners.columns import training_table
@@ -172,16 +171,11 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
             )
         return Folds([np.arange(len(y))], len(y), range(1))
 
-    def _learn_exponent(self, X: Any, y: np.ndarray, samples: dict[int, np.ndarray]) -> float:
+    def _learn_exponent(self, scores: np.ndarray, y: np.ndarray) -> float:
         if not _has_probabilities(self):
             return 1.0
-        probabilities = [
-            scorer.probabilities(take_rows(X, rows))
-            for scorer, rows in zip(self._scorers(), samples.values(), strict=True)
-        ]
-        logits = as_logits(np.vstack(probabilities))
-        labels = y[np.concatenate(list(samples.values()))]
-        held_out = HeldOut(logits, labels, np.ones(len(labels)))
+        # A score is the logit of one minus the probability.
+        held_out = HeldOut(as_logits(expit(-scores)), y, np.ones(len(y)))
         if abs(held_out.confidence() - held_out.accuracy()) <= _TOLERATED_GAP:
             return 1.0
         return calibration_factor(held_out)

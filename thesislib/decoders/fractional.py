@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from thesislib._folds import class_balanced_folds
-from thesislib._parameters import check_choice, check_count, check_positive
+from thesislib._parameters import check_choice, check_count, check_positive, refuse_if_set
 from thesislib.decoders.base import class_sums, settle_ties
 from thesislib.decoders.distance import distances, losses
 from thesislib.decoders.weighted import WeightedDecoder, normalise_weights
@@ -81,6 +81,8 @@ class FractionalDecoder(WeightedDecoder):
         # The ratio needs a loss that is never negative, which the linear one is not.
         check_choice("FractionalDecoder loss", self.loss, ("square", "hamming", "exponential"))
         check_count("cv", self.cv, 2)
+        if np.size(self.h) == 1:
+            refuse_if_set(self, "cv", "several values of h to choose from")
         check_count("max_iter", self.max_iter)
         check_positive("tol", self.tol, allow_zero=True)
         rows = Rows(words, y, weights)
