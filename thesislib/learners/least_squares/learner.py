@@ -83,7 +83,8 @@ class KernelLeastSquares(BinaryLearner):
     Columns that use the same classes share one factorisation, so a code without zeros costs little
     more than one column. A decoder is fitted on *leave-one-out* code words: each training row gets the
     word that it would have had, at the same metric and settings, if it had not been trained on.
-    X may hold text and gaps, or be sparse. Above 2,500 distinct rows, the table is fitted in cells.
+    Its copies are left out with it. X may be any table that :class:`~thesislib.learners.TableEncoder`
+    reads. Above 2,500 distinct rows, the table is fitted in cells.
 
     Parameters
     ----------

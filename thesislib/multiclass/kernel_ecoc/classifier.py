@@ -33,14 +33,14 @@ class KernelECOCClassifier(ScoringClassifier):
 
     It fits one-vs-all columns of :class:`KernelLeastSquares` with each of two kernels, and a linear
     part. Each part's probabilities are calibrated on rows that it was not trained on, and the parts
-    are mixed in the shares that predict those rows best. X may be unscaled or sparse, and may hold
-    text columns and gaps. A fit that lasts over ten seconds shows a progress bar.
+    are mixed in the shares that predict those rows best. X may be any table that
+    :class:`~thesislib.learners.TableEncoder` reads. A fit that lasts over ten seconds shows a progress bar.
 
     Parameters
     ----------
     parts : list of str, default=("matern", "manhattan", "linear")
         The first two are the kernels of :class:`KernelLeastSquares`. "linear" is shrunken linear
-        discriminant analysis, or multinomial regression if X is wide and mostly zero.
+        discriminant analysis, or multinomial regression if X has very many columns of counts.
     metric : {"full", "diagonal", "z-scores"}, default="full"
         As for :class:`KernelLeastSquares`.
     class_weight : dict or "balanced", optional
