@@ -28,10 +28,21 @@ steps = st.tuples(
 )
 
 
+def other_map(n_components):
+    return OnlineECOCClassifier(n_components).fit(X[::2], y[::2]).feature_map_
+
+
 @pytest.mark.filterwarnings("ignore:The features at")
-@given(steps=st.lists(steps, min_size=3, max_size=12), max_columns=st.sampled_from([None, 3]))
-def test_any_history_equals_a_fit_on_the_rows_that_remain(steps, max_columns):
+@given(
+    steps=st.lists(steps, min_size=3, max_size=12),
+    max_columns=st.sampled_from([None, 3]),
+    starts_summed=st.booleans(),
+)
+def test_any_history_equals_a_fit_on_the_rows_that_remain(steps, max_columns, starts_summed):
     model, kept = small(max_columns=max_columns), []
+    if starts_summed:
+        kept = 2 * list(range(len(y)))
+        model.fit(X[kept], y[kept])
     for action, seed in [("learn class", 0), *steps, ("learn", 1)]:
         rng = np.random.default_rng(seed)
         rows = rng.choice(len(y), rng.integers(1, 20))
@@ -66,7 +77,7 @@ def test_against_ridge_regression_on_the_rows(options):
         model.partial_fit(X[rows], y[rows])
     weights, features = model.decay**ages, model.feature_map_.transform(X)
     code = model.code_matrix_ - model.code_matrix_.mean(axis=0)
-    words = Ridge(0.003).fit(features, code[y], weights).predict(features)
+    words = Ridge(model.ridge_).fit(features, code[y], weights).predict(features)
     means = np.array([np.average(words, 0, weights * (y == k)) for k in range(6)])
     gaps = words[:, None] - means
     distances = np.einsum("nki,ij,nkj->nk", gaps, np.linalg.pinv(code.T @ code, 1e-9), gaps)
@@ -146,16 +157,18 @@ def test_decay_follows_a_drift():
     assert np.isfinite(models[1].predict_proba(X)).all()
 
 
-def test_memory_does_not_grow_with_the_rows():
-    model, sizes = small().fit(X, y), []
+@pytest.mark.parametrize(("decay", "bytes_per_row"), [(1, 8), (0.9, 0)])
+def test_memory_grows_only_by_a_hash_for_each_row_that_can_be_forgotten(decay, bytes_per_row):
+    model, sizes = small(decay=decay).fit(X, y).partial_fit(X, y), []
+    first_size = len(pickle.dumps(model))
     tracemalloc.start()
     for _ in range(2):
         for _ in range(50):
             model.partial_fit(X, y)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[1] - sizes[0] < 10 * X.nbytes
-    assert len(pickle.dumps(model)) < len(pickle.dumps(small().fit(X, y))) + 100
+    assert sizes[1] - sizes[0] < 10 * X.nbytes + 50 * len(y) * bytes_per_row
+    assert len(pickle.dumps(model)) < first_size + 100 * len(y) * bytes_per_row + 2000
 
 
 @pytest.mark.parametrize("backend", ["loky", "dask"])
@@ -178,7 +191,7 @@ def test_parts_fitted_by_workers_merge_into_the_whole(backend):
     [
         (lambda m: m.partial_fit(X[:2], [7, 8]), "8 classes, and max_classes is 7"),
         (lambda m: m.set_params(max_columns=2).partial_fit(X, y), "only 4 apart"),
-        (lambda m: m.fit(X[:9, :2], np.arange(9)), "max_classes"),
+        (lambda m: m.set_params(feature_map=None).fit(X[:9, :2], np.arange(9)), "max_classes"),
         (lambda m: m.fit(X[:2], np.array([1, 2], "datetime64[ns]")), "dates or times"),
         (lambda m: m.partial_fit(X[:1], ["a"]), "Some labels are text"),
         (lambda m: m.partial_fit(X[:1] * np.inf, [0]), "infinity"),
@@ -188,15 +201,27 @@ def test_parts_fitted_by_workers_merge_into_the_whole(backend):
         (lambda m: m.forget(X[[0, 0]], y[[0, 0]]), "forgotten already"),
         (lambda m: m.forget(np.vstack([X, X]), np.r_[y, y]), "forgotten already"),
         (lambda m: m.forget(X[y == 0], y[y == 1]), "not learnt as the class"),
+        (lambda m: m.forget(X[1:2] * (1 + 1e-12), y[1:2]), "not learnt as the class"),
+        (lambda m: m.partial_fit(X[:2], [0, 1], classes=[0, 2]), r"not in classes: \[1\]"),
+        (lambda m: m.partial_fit(X[:1], [0], classes=[0, None]), "classes must hold"),
+        (lambda m: m.partial_fit(X[:1], [0], classes=6), "classes must be a list"),
+        (lambda m: m.partial_fit(X[:1], [0], classes=range(9)), "max_classes"),
+        (lambda m: m.set_params(ridge="gcv").partial_fit(X, y), "Unknown ridge"),
+        (lambda m: m.set_params(n_components=9).partial_fit(X, y), "n_components is 9"),
+        (lambda m: m.set_params(feature_map=other_map(9)).fit(X, y), "n_components is 40"),
+        (lambda m: m.set_params(feature_map=other_map(40)).partial_fit(X, y), "feature_map is not"),
         (lambda m: m.remove_class("0"), "no class '0'"),
         (lambda m: m.merge(small().fit(X[::2], y[::2])), "different feature maps"),
         (lambda m: m.merge(small(random_state=1).fit(X, y)), "different feature maps"),
         (lambda m: m.merge(small().fit(X, y + 6)), "max_classes"),
     ],
 )
-def test_a_refused_call_changes_nothing(call, message):
+@pytest.mark.parametrize("is_summed", [False, True])
+def test_a_refused_call_changes_nothing(call, message, is_summed):
     model = small(max_classes=7).fit(X, y)
-    before = clone(model).fit(X, y).predict_proba(X)
+    if is_summed:
+        model = small(max_classes=7, feature_map=model.feature_map_).fit(X, y)
+    before = pickle.loads(pickle.dumps(model)).predict_proba(X)
     with pytest.raises(ValueError, match=message):
         call(model)
     assert_array_equal(model.predict_proba(X), before)

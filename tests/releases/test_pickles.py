@@ -82,4 +82,19 @@ def test_an_online_model_goes_on_learning_and_forgetting(name):
         getattr(model, method)(*arguments)
         assert_array_equal(model.classes_, classes, err_msg=method)
         found = model.predict_proba(QUERIES["numbers"])
-        assert_allclose(found, probabilities, atol=1e-7, err_msg=method)
+        # An update brings today's calibration, which weighs the same distances differently.
+        log_priors = np.log(model._solution._priors)
+        found, expected = (np.log(one) for one in (found, probabilities))
+        found = found / model.inverse_temperature_ - log_priors
+        expected = expected - log_priors
+        found, expected = (one - one.mean(axis=1, keepdims=True) for one in (found, expected))
+        factor = np.vdot(found, expected) / np.vdot(expected, expected)
+        assert 0.5 < factor < 2, method
+        assert_allclose(found, factor * expected, atol=1e-6, err_msg=method)
+
+
+def test_an_online_model_without_hashes_refuses_a_row_that_its_sums_rule_out():
+    content, _ = SECOND["streams"]["OnlineECOCClassifier(n_components=20)"]
+    model = pickle.loads(content)
+    with pytest.raises(ValueError, match="not learnt as the class"):
+        model.forget(100 * QUERIES["numbers"][:1], [0])

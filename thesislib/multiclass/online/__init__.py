@@ -1,1 +1,1 @@
-"""`OnlineECOCClassifier`: rows and classes may arrive and leave, and no row is kept."""
+"""`OnlineECOCClassifier`: rows and classes may arrive and leave, and sums stand in for rows."""
