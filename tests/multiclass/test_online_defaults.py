@@ -99,8 +99,27 @@ def test_forgetting_after_the_map_was_rescaled():
     assert model.feature_map_.scale[-1] > 10 * streamed(X[:200], y[:200], 50).feature_map_.scale[-1]
     with pytest.raises(ValueError, match="not learnt"):
         model.forget(X_test[:1], y_test[:1])
-    assert model.forget(X[:3000], y[:3000]).score(X_test, y_test) > 0.88
-    assert model.forget(X[3000:], y[3000:]).classes_.size == 0
+    assert model.forget(X[:500], y[:500]).score(X_test, y_test) > 0.88
+    # The error of the carried sums leaves with their last row.
+    model.forget(X[500:-100], y[500:-100])
+    batch = OnlineECOCClassifier(feature_map=model.feature_map_).fit(X[-100:], y[-100:])
+    assert_allclose(model.predict_proba(X_test), batch.predict_proba(X_test), atol=1e-6)
+    assert model.forget(X[-100:], y[-100:]).classes_.size == 0
+
+
+def test_rescaling_with_a_class_that_has_faded_away():
+    X, y = rising_timestamp(np.random.default_rng(0))
+    X[:, -1] = np.arange(len(y)) ** 3
+    y[:5] = 4
+    model = OnlineECOCClassifier(50, decay=1e-30)
+    for rows in np.split(np.arange(3000), 30):
+        model.partial_fit(X[rows], y[rows])
+    assert model.score(X[3000:3100], y[3000:3100]) > 0.7
+
+
+def test_one_row_of_each_class_gives_no_certainty():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    assert OnlineECOCClassifier(50).fit(X[:2], [0, 1]).predict_proba(X).max(axis=1).mean() < 0.9
 
 
 @pytest.mark.parametrize("n_samples", [40, 300])

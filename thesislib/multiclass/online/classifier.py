@@ -43,7 +43,8 @@ class OnlineECOCClassifier(ScoringClassifier):
     ----------
     n_components : int, default=1000
         The number of random features. More are more accurate on large tables. Each class takes
-        ``4 * n_components**2`` bytes, which is 4 MB by default, and 8 bytes a row.
+        ``4 * n_components**2`` bytes, which is 4 MB by default, or twice that after a re-scaling.
+        Each row adds 8 bytes.
     max_columns : int, optional
         The code is one-vs-all up to this many classes, and beyond it random, with this many columns.
     ridge : float or "auto", default="auto"
@@ -182,7 +183,7 @@ class OnlineECOCClassifier(ScoringClassifier):
                 "was made from, so they are ignored. Make it from more varied rows.",
                 stacklevel=4,
             )
-        return SummedRows(feature_map, memory.sums).faded(self.decay)
+        return memory.summed().faded(self.decay)
 
     def _keep(self, memory: Memory, declared: frozenset[Any], seed: int) -> Self:
         counts = memory.counts()
@@ -269,13 +270,11 @@ class OnlineECOCClassifier(ScoringClassifier):
                 "The two models have different feature maps. Fit one model on a sample, and give "
                 "its feature_map_ to every part: OnlineECOCClassifier(feature_map=...)."
             )
-        theirs = other._solution.memory.sums  # noqa: SLF001 - of this very class
+        ours = self._solution.memory.summed()
+        theirs = other._solution.memory.summed()  # noqa: SLF001 - of this very class
         declared = self._declared | other._declared  # noqa: SLF001
-        sums = dict(self._solution.memory.sums)
-        self._check_classes({*sums, *theirs, *declared})
-        for label, added in theirs.items():
-            sums[label] = sums[label].merged(added) if label in sums else added
-        return self._keep(SummedRows(feature_map, sums), declared, self._solution.seed)
+        self._check_classes({*ours.counts(), *theirs.counts(), *declared})
+        return self._keep(ours.merged(theirs, feature_map), declared, self._solution.seed)
 
     @property
     def feature_map_(self) -> FeatureMap:

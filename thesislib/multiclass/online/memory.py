@@ -3,7 +3,7 @@
 Both forms are immutable, so that a call which fails leaves the model as it was.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from thesislib.multiclass.online.sums import ClassSums
 
 # The rows are held until there are this many, which is enough to scale the feature map.
 ROWS_TO_SCALE = 200
+
+Sums = dict[Any, ClassSums]
 
 
 class Rows(NamedTuple):
@@ -33,48 +35,94 @@ def not_learnt(label: Any) -> ValueError:
     )
 
 
+def _merged(first: Sums, second: Sums) -> Sums:
+    shared = {label: first[label].merged(second[label]) for label in first if label in second}
+    return first | second | shared
+
+
+def _dropped(by_class: dict[Any, Any], label: Any) -> dict[Any, Any]:
+    return {other: one for other, one in by_class.items() if other != label}
+
+
+def _forgotten(sums: Sums, label: Any, X: np.ndarray, feature_map: FeatureMap) -> Sums:
+    if len(X) == 0:
+        return sums
+    if label not in sums or (rest := sums[label].without_rows(X, feature_map)) is None:
+        raise not_learnt(label)
+    return sums | {label: rest} if rest.n_samples else _dropped(sums, label)
+
+
 @dataclass(frozen=True, eq=False)
 class SummedRows:
+    """Sums from before a re-scaling are kept apart, so that their error leaves with their rows."""
+
     feature_map: FeatureMap
-    sums: dict[Any, ClassSums]
+    recent: Sums
+    carried: Sums = field(default_factory=dict)
 
     @property
     def unscaled_map(self) -> FeatureMap:
         return self.feature_map.unscaled()
 
+    @property
+    def sums(self) -> Sums:
+        return _merged(self.carried, self.recent)
+
+    def _parts(self) -> list[tuple[Any, ClassSums]]:
+        return [*self.carried.items(), *self.recent.items()]
+
+    def summed(self) -> "SummedRows":
+        return self
+
     def counts(self) -> dict[Any, int]:
-        return {label: one.n_samples for label, one in self.sums.items()}
+        counts: dict[Any, int] = {}
+        for label, one in self._parts():
+            counts[label] = counts.get(label, 0) + one.n_samples
+        return counts
 
     def has_decayed(self, label: Any) -> bool:
-        one = self.sums[label]
-        return one.fade * one.weight != one.n_samples
+        parts = [one for other, one in self._parts() if other == label]
+        return any(one.fade * one.weight != one.n_samples for one in parts)
 
     def faded(self, decay: float) -> "SummedRows":
-        return replace(self, sums={label: one.faded(decay) for label, one in self.sums.items()})
+        if decay == 1:
+            return self
+        # Decayed rows cannot be forgotten, so the carried ones need not stay apart.
+        faded = {label: one.faded(decay) for label, one in self.sums.items()}
+        return SummedRows(self.feature_map, faded)
 
     def scaled_for(self, X: np.ndarray) -> "SummedRows":
         """Make the feature map fit these rows too, before they are added."""
         settled = self.feature_map.settled(X)
-        if (rescaled := rescaled_map(settled, self.sums, X)) is None:
-            return SummedRows(settled, self.sums)
-        return SummedRows(rescaled, carried_over(self.sums, settled, rescaled))
+        rescaled = rescaled_map(settled, [one for _, one in self._parts()], X)
+        if rescaled is None:
+            return replace(self, feature_map=settled)
+        return SummedRows(rescaled, {}, carried_over(self.sums, settled, rescaled))
 
     def with_rows(self, batch: dict[Any, Rows], *, keep_hashes: bool) -> "SummedRows":
-        sums = dict(self.sums)
+        sums = dict(self.recent)
         for label, (X, weights) in batch.items():
             earlier = sums.get(label) or ClassSums.empty(len(self.feature_map.offsets))
             sums[label] = earlier.with_rows(X, weights, self.feature_map, keep_hashes=keep_hashes)
-        return replace(self, sums=sums)
+        return replace(self, recent=sums)
 
     def without_rows(self, label: Any, X: np.ndarray) -> "SummedRows":
-        if (rest := self.sums[label].without_rows(X, self.feature_map)) is None:
-            raise not_learnt(label)
-        if rest.n_samples == 0:
-            return self.without_class(label)
-        return replace(self, sums=self.sums | {label: rest})
+        is_carried = np.zeros(len(X), dtype=bool)
+        if label in self.carried:
+            keys = row_keys(X)
+            _, others = self.carried[label].hashes.removed(keys)
+            is_carried = ~is_among(keys, others)
+        recent = _forgotten(self.recent, label, X[~is_carried], self.feature_map)
+        carried = _forgotten(self.carried, label, X[is_carried], self.feature_map)
+        return SummedRows(self.feature_map, recent, carried)
 
     def without_class(self, label: Any) -> "SummedRows":
-        return replace(self, sums={k: one for k, one in self.sums.items() if k != label})
+        recent = _dropped(self.recent, label)
+        return SummedRows(self.feature_map, recent, _dropped(self.carried, label))
+
+    def merged(self, other: "SummedRows", feature_map: FeatureMap) -> "SummedRows":
+        recent = _merged(self.recent, other.recent)
+        return SummedRows(feature_map, recent, _merged(self.carried, other.carried))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +140,12 @@ class HeldRows:
         return self.unscaled_map.fitted(np.vstack([one.X for one in self.rows.values()]))
 
     @cached_property
-    def sums(self) -> dict[Any, ClassSums]:
+    def sums(self) -> Sums:
         empty = SummedRows(self.feature_map, {})
         return empty.with_rows(self.rows, keep_hashes=self.keep_hashes).sums
+
+    def summed(self) -> SummedRows:
+        return SummedRows(self.feature_map, self.sums)
 
     def counts(self) -> dict[Any, int]:
         return {label: len(one.X) for label, one in self.rows.items()}
@@ -123,7 +174,7 @@ class HeldRows:
         held = HeldRows(self.unscaled_map, rows, keep_hashes)
         if sum(held.counts().values()) < ROWS_TO_SCALE:
             return held
-        return SummedRows(held.feature_map, held.sums)
+        return held.summed()
 
     def without_rows(self, label: Any, X: np.ndarray) -> "HeldRows":
         held = self.rows[label]
@@ -136,7 +187,7 @@ class HeldRows:
         return replace(self, rows=self.rows | {label: rest})
 
     def without_class(self, label: Any) -> "HeldRows":
-        return replace(self, rows={k: one for k, one in self.rows.items() if k != label})
+        return replace(self, rows=_dropped(self.rows, label))
 
 
 Memory = HeldRows | SummedRows

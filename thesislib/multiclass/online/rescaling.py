@@ -34,10 +34,10 @@ Transform = Callable[[np.ndarray], np.ndarray]
 
 
 def rescaled_map(
-    feature_map: FeatureMap, sums: dict[Any, ClassSums], X: np.ndarray
+    feature_map: FeatureMap, sums: Collection[ClassSums], X: np.ndarray
 ) -> FeatureMap | None:
     """Return a map for the summed rows and X together, or None if the present one will do."""
-    spreads = [one.spread.times(one.fade) for one in sums.values() if one.spread is not None]
+    spreads = [one.spread.times(one.fade) for one in sums if one.spread is not None]
     if len(spreads) < len(sums):
         return None
     earlier = whole = reduce(Spread.plus, spreads, Spread())
@@ -49,7 +49,7 @@ def rescaled_map(
         return None
 
     rng = np.random.default_rng(0)
-    weight = sum(one.fade * one.weight for one in sums.values())
+    weight = sum(one.fade * one.weight for one in sums)
     n_new = math.ceil(_SAMPLE_ROWS * len(X) / (weight + len(X)))
     sample = X[np.resize(rng.permutation(len(X)), n_new)]
     if earlier.shells:

@@ -1,7 +1,7 @@
 """The code, its least-squares columns and their decoder, all from the classes' sums."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, orth
@@ -49,6 +49,10 @@ class Solution:
         self.seed = seed
         self.labels = sorted(memory.counts())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """After a re-scaling, ``_sums`` is a second copy of the memory."""
+        return {name: value for name, value in vars(self).items() if name != "_sums"}
+
     @cached_property
     def code(self) -> np.ndarray:
         """It depends on the number of classes alone, and so not on the order of their arrival."""
@@ -59,9 +63,10 @@ class Solution:
             return OneVsAllCode().matrix(n_classes)
         return RandomCode(self.max_columns, random_state=self.seed).matrix(n_classes)
 
-    @property
+    @cached_property
     def _sums(self) -> list[ClassSums]:
-        return [self.memory.sums[label] for label in self.labels]
+        sums = self.memory.sums
+        return [sums[label] for label in self.labels]
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -119,13 +124,13 @@ class Solution:
 
         words = (self._means - self._mean) @ coef
         total = coef.T @ (moments - ridge * coef) / self._weights.sum()
-        within = total - (words.T * self._priors) @ words
+        between = (words.T * self._priors) @ words
+        within = total - between
         within *= self._n_effective / max(self._n_effective - len(words), 1)
         # Leaving a row out takes its own target's share from its output.
         leverage = path.leverage(ridge)
         new_words = (words - leverage * targets) / (1 - leverage)
         new_covariance = within / (1 - leverage) ** 2
-        between = (new_words.T * self._priors) @ new_words
         new_covariance += between * _PSEUDO_ROWS / (self._n_effective + _PSEUDO_ROWS)
         return Columns(ridge, coef, words, leverage, new_words, new_covariance)
 

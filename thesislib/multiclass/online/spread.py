@@ -10,7 +10,7 @@ from thesislib.multiclass.online.features import FeatureMap
 _FAR = 25.0
 # Z-scores are clipped here, so that their squares stay finite.
 _LARGEST = 1e100
-# A shell with less weight has been forgotten, or has decayed.
+# A shell with a smaller share of the heaviest one's weight has been forgotten, or has decayed.
 _NO_WEIGHT = 1e-9
 # The rows of a shell's table of sums.
 _WEIGHT, _OBSERVED, _FAR_WEIGHT, _TOTAL, _SQUARES = range(5)
@@ -43,7 +43,8 @@ class Spread:
         shells = dict(self.shells)
         for level, table in other.shells.items():
             shells[level] = shells.get(level, 0) + table
-        return Spread({level: one for level, one in shells.items() if one[_WEIGHT, 0] > _NO_WEIGHT})
+        least = _NO_WEIGHT * max((one[_WEIGHT, 0] for one in shells.values()), default=0)
+        return Spread({level: one for level, one in shells.items() if one[_WEIGHT, 0] > least})
 
     def far_weight(self) -> np.ndarray | int:
         """For each feature, the weight of the rows that lie far out in it."""
@@ -58,7 +59,7 @@ class Spread:
         """Turn standard normal noise into rows in the units of X, by a Gaussian for each shell."""
         n_samples = len(noise)
         tables = np.array([self.shells[level] for level in sorted(self.shells)])
-        observed = np.maximum(tables[:, _OBSERVED], _NO_WEIGHT)
+        observed = np.maximum(tables[:, _OBSERVED], _NO_WEIGHT * tables[:, _WEIGHT])
         means = tables[:, _TOTAL] / observed
         variances = np.maximum(tables[:, _SQUARES] / observed - np.square(means), 0)
 

@@ -62,8 +62,6 @@ class ClassSums(NamedTuple):
 
     def faded(self, decay: float) -> "ClassSums":
         """Rows that have decayed cannot be forgotten, so their hashes go."""
-        if decay == 1:
-            return self
         return self._replace(fade=decay * self.fade, hashes=RowHashes())
 
     def _plus(self, X: np.ndarray, weights: np.ndarray, sign: int, by: FeatureMap) -> "ClassSums":
@@ -128,17 +126,22 @@ class ClassSums(NamedTuple):
     def merged(self, other: Self) -> "ClassSums":
         keys = other.hashes.keys()
         n_shared = len(np.unique(keys)) - self.hashes.count_absent(keys)
+        # The larger fade stays a factor, so that long-faded sums do not vanish.
+        fade = max(self.fade, other.fade)
+        ours = self.fade / fade if fade else 1.0
+        theirs = other.fade / fade if fade else 1.0
         spread = None
         if self.spread is not None and other.spread is not None:
-            spread = self.spread.times(self.fade).plus(other.spread.times(other.fade))
+            spread = self.spread.times(ours).plus(other.spread.times(theirs))
         return ClassSums(
             n_samples=self.n_samples + other.n_samples,
-            weight=self.fade * self.weight + other.fade * other.weight,
-            total=self.fade * self.total + other.fade * other.total,
-            gram=self.fade * self.gram + other.fade * other.gram,
-            square_weight=self.fade**2 * self.square_weight + other.fade**2 * other.square_weight,
-            repeats=self.fade * self.repeats + other.fade * other.repeats + n_shared,
-            hashes=self.hashes.added(keys),
+            weight=ours * self.weight + theirs * other.weight,
+            total=ours * self.total + theirs * other.total,
+            gram=ours * self.gram + theirs * other.gram,
+            fade=fade,
+            square_weight=ours**2 * self.square_weight + theirs**2 * other.square_weight,
+            repeats=ours * self.repeats + theirs * other.repeats + n_shared,
+            hashes=self.hashes.added(keys) if len(keys) else self.hashes,
             spread=spread,
             is_carried=self.is_carried or other.is_carried,
         )
