@@ -28,6 +28,12 @@ steps = st.tuples(
 )
 
 
+@pytest.fixture(autouse=True)
+def early_sums(monkeypatch):
+    """These tables are small, and should still reach the point where rows become sums."""
+    monkeypatch.setattr("thesislib.multiclass.online.memory.ROWS_TO_SCALE", 200)
+
+
 def other_map(n_components):
     return OnlineECOCClassifier(n_components).fit(X[::2], y[::2]).feature_map_
 

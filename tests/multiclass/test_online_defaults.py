@@ -14,6 +14,12 @@ from thesislib.datasets import load_uci
 from thesislib.multiclass.online.hashes import RowHashes
 
 
+@pytest.fixture(autouse=True)
+def early_sums(monkeypatch):
+    """These tables are small, and should still reach the point where rows become sums."""
+    monkeypatch.setattr("thesislib.multiclass.online.memory.ROWS_TO_SCALE", 200)
+
+
 def quadrants(X):
     return (X[:, 0] > 0) + 2 * (X[:, 1] > 0)
 
@@ -242,3 +248,13 @@ def test_classes_without_rows_keep_their_columns():
     assert_array_equal(model.forget(X[:50], y[:50]).classes_, ["a", "b", "c"])
     assert_array_equal(model.remove_class("a").remove_class("b").classes_, ["c"])
     assert_array_equal(model.fit(X, y).classes_, ["b", "c"])
+
+
+def test_the_order_of_a_short_stream_changes_nothing(monkeypatch):
+    monkeypatch.undo()
+    X = np.random.default_rng(0).normal(size=(1400, 3)).cumsum(axis=0)
+    y = quadrants(X - np.median(X, axis=0))
+    train = np.arange(1400) % 3 > 0
+    by_row, at_once = (streamed(X[train], y[train], step) for step in (1, 1400))
+    assert by_row.predict_proba(X) == pytest.approx(at_once.predict_proba(X), abs=1e-6)
+    assert by_row.score(X[~train], y[~train]) > 0.9

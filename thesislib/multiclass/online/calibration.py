@@ -14,7 +14,7 @@ _POOLED_ROWS = 2.0
 _MEAN_UNCERTAINTY = 2.0
 # Real outputs gather near the code words more than Gaussian ones, and so look surer. To allow for
 # that, the lead over chance is cut by this multiple of the error rate.
-_SHAPE_ALLOWANCE = 0.12
+_SHAPE_ALLOWANCE = 0.2
 # The lowest inverse temperature.
 MIN_INVERSE_TEMPERATURE = 0.01
 

@@ -37,6 +37,12 @@ class RowHashes:
     def keys(self) -> np.ndarray:
         return np.concatenate([np.empty(0, dtype=np.uint64), *self.runs])
 
+    def multiplicities(self, share: float) -> np.ndarray:
+        """How often each distinct key occurs, for about that share of them."""
+        limit = np.uint64(int(share * 2**53) * 2**11 - 1)
+        lowest = [run[: np.searchsorted(run, limit, side="right")] for run in self.runs]
+        return np.unique(RowHashes(tuple(lowest)).keys(), return_counts=True)[1]
+
     def count_absent(self, keys: np.ndarray) -> int:
         """The number of distinct keys among these that the multiset lacks."""
         absent = np.unique(keys)

@@ -23,6 +23,8 @@ _SHOWN_LOG_ODDS_PER_SEPARATION = 0.8
 _MIN_SIGNAL = 0.2
 # A smaller variance of the outputs is rounding. The targets' variance is about 1 / n_classes.
 _MIN_VARIANCE = 1e-12
+# Copies are counted among about this many rows.
+_MAX_COUNTED_ROWS = 20_000
 
 
 class Columns(NamedTuple):
@@ -93,7 +95,14 @@ class Solution:
         distinct_share = 1 - sum(one.fade * one.repeats for one in self._sums) / weight
         # On a coarse table, independent rows are often equal. Only further repeats are copies.
         natural_repeats = 1 + n_rows * self.memory.feature_map.collision_rate
-        return max(n_rows * min(distinct_share * natural_repeats, 1), 1.0)
+        independent_share = distinct_share * np.sqrt(self._evenness()) * natural_repeats
+        return max(n_rows * min(independent_share, 1), 1.0)
+
+    def _evenness(self) -> float:
+        """It is 1 if all distinct rows have equally many copies, and less if a few have most."""
+        share = min(_MAX_COUNTED_ROWS / sum(one.n_samples for one in self._sums), 1)
+        copies = np.concatenate([one.hashes.multiplicities(share) for one in self._sums])
+        return copies.mean() ** 2 / np.square(copies).mean() if len(copies) else 1.0
 
     def _targets(self) -> np.ndarray:
         # In an orthonormal basis of the code, similar columns do not count twice.
