@@ -107,6 +107,21 @@ def test_on_two_weak_views():
     assert_calibrated(model, target[1200:], y[1200:], floor=0.5)
 
 
+@pytest.mark.parametrize("name", ["KernelECOCClassifier", "ConformalWrapper"])
+def test_on_a_survey_with_every_row_twice(name):
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 6, (2600, 6))
+    y = np.digitize(X[:, 0] + X[:, 1] + 2 * rng.normal(size=2600), [5, 7])
+    model = quick(name).fit(np.tile(X[:600], (2, 1)), np.tile(y[:600], 2))
+    assert_calibrated(model, X[600:], y[600:], floor=0.5)
+
+
+def test_distillation_with_no_source_under_a_learner_that_is_always_sure():
+    X, y = noisy()
+    model = DistillationClassifier(DecisionTreeClassifier(), random_state=0).fit(X[:600], y[:600])
+    assert_calibrated(model, X[600:], y[600:], floor=0.45)
+
+
 def test_a_coarse_table_is_calibrated_for_rows_that_repeat():
     rng = np.random.default_rng(0)
     X = rng.integers(3, size=(2000, 3))
@@ -165,5 +180,5 @@ def test_a_fold_that_the_learner_refuses_is_named():
     encode = make_column_transformer((OneHotEncoder(), ["word"]), remainder="passthrough")
     with pytest.warns(UserWarning, match="calibrated on 4 folds.*unknown categories"):
         ECOCClassifier(make_pipeline(encode, RidgeLogistic())).fit(frame, y[:100])
-    with pytest.raises(ValueError, match=r"calibrate=False.*n_neighbors"):
+    with pytest.warns(UserWarning, match=r"cannot be calibrated.*n_neighbors"):
         ECOCClassifier(KNeighborsClassifier(95)).fit(X[:100], y[:100])

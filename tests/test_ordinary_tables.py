@@ -93,3 +93,23 @@ def test_units_and_the_order_of_the_rows_change_no_probability(kind):
     found = kind().fit(moved[order], y[order]).predict_proba(moved[200:])
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert np.mean(found.argmax(axis=1) == y[200:]) > 0.8
+
+
+@each_default
+def test_a_town_beside_its_region_is_no_copy(kind):
+    towns = np.tile(np.arange(100), 8)
+    X = pd.DataFrame(
+        {"town": [f"town {k}" for k in towns], "region": towns // 10, "side": towns % 3}
+    )
+    y = np.random.default_rng(0).integers(4, size=100)[towns]
+    model = kind().fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.97
+    assert model.predict_proba(X[600:]).max(axis=1).mean() > 0.9
+
+
+@each_default
+def test_rare_classes_far_from_the_rest_stay_apart(kind):
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 1200, p=[0.9, 0.05, 0.05])
+    X = rng.normal(np.array([0, 1e5, 1e6])[y], np.array([1, 1e4, 1e4])[y])[:, None]
+    assert accuracy(kind, X, y) > 0.99

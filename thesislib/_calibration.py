@@ -12,9 +12,9 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 # Probabilities whose confidence is this near the held-out accuracy are left as they are.
-_TOLERATED_GAP = 0.02
+TOLERATED_GAP = 0.02
 # A probability of 0 counts as this, so that a model which is always sure can be toned down.
-_LEAST_PROBABILITY = 1e-12
+LEAST_PROBABILITY = 1e-12
 _LOG_FACTOR_BOUNDS = (-12.0, 3.0)
 
 
@@ -41,7 +41,7 @@ class HeldOut(NamedTuple):
 
 
 def as_logits(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
 
 
 def tempered(probabilities: np.ndarray, factor: float, possible: ArrayLike = True) -> np.ndarray:
@@ -65,13 +65,15 @@ def _factor_for_confidence(held_out: HeldOut, confidence: float) -> float:
     return float(np.exp(brentq(gap, low, high, xtol=1e-9)))
 
 
-def calibration_factor(held_out: HeldOut, accuracy: float | None = None) -> float:
+def calibration_factor(
+    held_out: HeldOut, *, accuracy: float | None = None, tolerance: float = TOLERATED_GAP
+) -> float:
     """The factor at which the mean top probability is the accuracy, or 1 if it is near already.
 
-    Give the ``accuracy`` if the rows' labels are only guesses.
+    Give the ``accuracy`` if it is not simply that of these rows.
     """
     accuracy = held_out.accuracy() if accuracy is None else accuracy
-    if abs(held_out.confidence() - accuracy) <= max(_TOLERATED_GAP, held_out.standard_error() / 2):
+    if abs(held_out.confidence() - accuracy) <= max(tolerance, held_out.standard_error() / 2):
         return 1.0
     return _factor_for_confidence(held_out, accuracy)
 
@@ -80,7 +82,7 @@ def cautious_factor(estimate: HeldOut) -> float:
     """For logits that only estimate held-out ones. It closes the gap beyond what may be their error."""
     accuracy = estimate.accuracy()
     gap = estimate.confidence() - accuracy
-    error = max(_TOLERATED_GAP, estimate.standard_error())
+    error = max(TOLERATED_GAP, estimate.standard_error())
     if abs(gap) <= error:
         return 1.0
     return _factor_for_confidence(estimate, accuracy + np.sign(gap) * error)

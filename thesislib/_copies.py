@@ -14,15 +14,35 @@ from thesislib._unstable import take_rows
 _MAX_SAMPLE_CELLS = 2**16
 # ... but no fewer rows than this.
 _MIN_SAMPLE_ROWS = 200
-# Columns that depend on each other make more equal rows than independent ones. We allow this factor.
-_DEPENDENCE_ALLOWANCE = 20
+# A table is coarse if a new row would equal one of its rows with at least this probability.
+_COARSE_PROBABILITY = 0.5
+# Text with more values than this is no plain category. It may be documents, or a key such as a town.
+_MANY_VALUES = 32
+
+
+def _without_keys(X: Any) -> Any:
+    """Beside the columns that it fixes, a key would make a coarse table look fine."""
+    if sparse.issparse(X) or np.ndim(X) != 2:
+        return X
+    frame = pd.DataFrame(X)
+    is_key = [
+        dtype.kind == "O" and _is_key(frame.iloc[:, position])
+        for position, dtype in enumerate(frame.dtypes)
+    ]
+    return frame.loc[:, np.logical_not(is_key)] if any(is_key) else X
+
+
+def _is_key(column: pd.Series) -> bool:
+    values = pd.Series(column.astype(str).unique())
+    return len(values) > _MANY_VALUES and pd.to_numeric(values, errors="coerce").isna().mean() > 0.5
 
 
 def _log_chance_of_equal_rows(X: Any, n_samples: int) -> float:
     """The log of the probability that two rows are equal, if the columns were independent."""
-    n_cells = X.nnz if sparse.issparse(X) else np.prod(getattr(X, "shape", n_samples))
+    n_cells = X.nnz if sparse.issparse(X) else np.prod(X.shape)
     step = max(min(n_cells // _MAX_SAMPLE_CELLS, n_samples // _MIN_SAMPLE_ROWS), 1)
-    sample = sparse.coo_array(cells_as_numbers(take_rows(X, np.arange(0, n_samples, step))))
+    rows = take_rows(X, np.arange(0, n_samples, step))
+    sample = sparse.coo_array(cells_as_numbers(_without_keys(rows)))
     n_rows, n_columns = sample.shape
     _, first, counts = np.unique(
         cell_keys(sample.data, sample.col), return_index=True, return_counts=True
@@ -34,17 +54,19 @@ def _log_chance_of_equal_rows(X: Any, n_samples: int) -> float:
 
 
 def repeats_are_copies(X: Any, keys: np.ndarray) -> bool:
-    """Whether X has equal rows, and far more of them than its columns would give by chance.
+    """Whether X has equal rows, although it is too fine for most new rows to equal an old one.
 
     A copy tells a model nothing about new rows. In a coarse table, such as one of three yes-or-no
     columns, new rows repeat the old ones too, so equal rows are separate observations.
     """
-    _, sizes = np.unique(keys, return_counts=True)
-    n_equal_pairs = np.sum(sizes * (sizes - 1) / 2)
-    if n_equal_pairs == 0:
+    n_distinct = len(pd.unique(keys))
+    if n_distinct in (1, len(keys)):
         return False
-    observed = n_equal_pairs / math.comb(len(keys), 2)
-    return math.log(observed / _DEPENDENCE_ALLOWANCE) > _log_chance_of_equal_rows(X, len(keys))
+    is_documents = len(getattr(X, "shape", ())) < 2
+    if is_documents:
+        return n_distinct > _MANY_VALUES
+    log_chance = math.log(n_distinct) + _log_chance_of_equal_rows(X, len(keys))
+    return log_chance < math.log(_COARSE_PROBABILITY)
 
 
 def copy_groups(X: Any, keys: np.ndarray | None = None) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thesislib._calibration import HeldOut, calibration_factor
+from thesislib._calibration import TOLERATED_GAP, HeldOut, calibration_factor
 from thesislib._copies import copy_groups
 from thesislib._row_keys import row_keys
 
@@ -20,6 +20,10 @@ _ENOUGH_PRECISION = 0.016
 
 # Takes training rows and test rows, and returns the test rows' logits from a fit on the former.
 Refit = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class NoFoldFitsError(ValueError):
+    """The learner refuses every fold."""
 
 
 class CrossFitting:
@@ -88,10 +92,9 @@ class CrossFitting:
             if result.standard_error() <= _ENOUGH_PRECISION:
                 break
         if refusals and result is None:
-            raise ValueError(
+            raise NoFoldFitsError(
                 "The probabilities cannot be calibrated, because every fit on a part of the rows "
-                "failed. Give more rows, settings that need fewer, or calibrate=False if the model "
-                f"takes that. The cause: {refusals[0]}"
+                f"failed. Give more rows, or settings that need fewer. The cause: {refusals[0]}"
             ) from refusals[0]
         if refusals:
             warnings.warn(
@@ -101,6 +104,21 @@ class CrossFitting:
             )
         return result
 
-    def calibration_factor(self, refit: Refit) -> float:
-        held_out = self.held_out(refit)
-        return 1.0 if held_out is None else calibration_factor(held_out)
+    def _single_row_share(self) -> float:
+        """The share of the rows that are the only distinct one of their class."""
+        rows, weights = self._merge_copies(self.weights > 0)
+        is_single = np.bincount(self.y[rows])[self.y[rows]] == 1
+        return float(np.average(is_single, weights=weights))
+
+    def calibration_factor(self, refit: Refit, tolerance: float = TOLERATED_GAP) -> float:
+        """It is 1 if nothing can be held out. The labels are still of use, so that is no error."""
+        try:
+            held_out = self.held_out(refit)
+        except NoFoldFitsError as error:
+            warnings.warn(f"{error} They may be too sure.", stacklevel=2)
+            return 1.0
+        if held_out is None:
+            return 1.0
+        # Held out, the only row of a class would be wrong. New rows are as often of an unseen class.
+        accuracy = held_out.accuracy() * (1 - self._single_row_share())
+        return calibration_factor(held_out, accuracy=accuracy, tolerance=tolerance)

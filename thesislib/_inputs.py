@@ -101,13 +101,9 @@ def frame_as_pandas(X: Any) -> Any:
 
 
 def plain_table(X: Any) -> Any:
-    """Give the containers that NumPy or scikit-learn would misread a form that they read rightly."""
+    """Turn a masked cell into NaN, since scikit-learn ignores the mask, and any frame into pandas'."""
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
-    is_rows = isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple)
-    # With text in any cell, NumPy would turn all the numbers into text too.
-    if is_rows and any(isinstance(cell, str) for row in X for cell in row):
-        return np.array(X, dtype=object)
     return frame_as_pandas(X)
 
 

@@ -86,7 +86,12 @@ def test_chapter_5_pools_its_folds_and_takes_any_classifier(iris):
     missed = 0
     for fold, (train, test) in enumerate(shuffled_folds(y, 4, 0)):
         machine = ConformalECOCClassifier(
-            code="exhaustive", aggregate="poisson", method="transductive", cv=3, random_state=fold
+            code="exhaustive",
+            aggregate="poisson",
+            method="transductive",
+            cv=3,
+            group_copies=False,
+            random_state=fold,
         )
         sets = machine.fit(X[train], y[train]).predict_set(X[test], 0.2)
         missed += (~sets[np.arange(len(test)), y[test]]).sum()

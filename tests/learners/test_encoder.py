@@ -115,20 +115,32 @@ def test_every_container_reads_alike():
         assert_array_equal(TableEncoder().fit_transform(X, Y), expected)
 
 
-@pytest.mark.parametrize(
-    "column",
-    [["02116", "10001"] * 20, pd.Categorical([1, 2] * 20), ["01/02/2020", "01/03/2020"] * 20],
-)
-def test_codes_declared_categories_and_ambiguous_dates_get_indicators(column):
+@pytest.mark.parametrize("column", [pd.Categorical([1, 2] * 20), ["01/02/2020", "01/03/2020"] * 20])
+def test_declared_categories_and_ambiguous_dates_get_indicators(column):
     assert_array_equal(encode(column)[:2], np.eye(2, 3))
 
 
-def test_new_rows_may_have_a_stray_word_but_not_another_kind_of_column():
-    encoder = TableEncoder().fit(pd.DataFrame({"size": NUMBERS}), Y)
-    median = encoder.transform(pd.DataFrame({"size": [np.nan]}))
-    assert encoder.transform(pd.DataFrame({"size": ["?"]})) == median
-    assert encoder.transform(pd.DataFrame({"size": ["unsure", "1", "2"]}))[0] == median
-    for column in (["large"], DAYS):
+@pytest.mark.parametrize("odd", ["02116", "V1"])
+def test_numbers_that_may_be_codes_are_read_both_ways(odd):
+    found = encode(["10001", "10002", "10003", odd] * 10)
+    assert found[:3, 0].tolist() == [10001, 10002, 10003]
+    assert_array_equal(found[:4, 1:5] @ found[:4, 1:5].T, np.eye(4))
+
+
+@pytest.mark.parametrize(("form", "bad"), [("%Y-%m-%d", "0000-00-00"), ("%m/%d/%Y", "25/12/2020")])
+def test_one_bad_date_is_one_missing_value(form, bad):
+    assert_array_equal(encode([bad, *DAYS[1:].strftime(form)])[1:, 0], encode(DAYS)[1:, 0])
+
+
+def test_a_new_word_is_missing_among_text_and_refused_among_typed_numbers():
+    typed, text = (
+        TableEncoder().fit(pd.DataFrame({"size": column}), Y)
+        for column in (NUMBERS, NUMBERS.astype(str))
+    )
+    median = typed.transform(pd.DataFrame({"size": [np.nan]}))
+    assert typed.transform(pd.DataFrame({"size": ["?"]})) == median
+    assert text.transform(pd.DataFrame({"size": ["unsure"]})) == median
+    for encoder, column in ((typed, ["1", "2", "large"]), (typed, DAYS), (text, DAYS)):
         with pytest.raises(ValueError, match="'size' held numbers"):
             encoder.transform(pd.DataFrame({"size": column}))
 
@@ -177,9 +189,9 @@ def test_no_column_changes_how_another_is_read(seed):
 
 def test_outliers_are_bounded_and_keep_their_order():
     usual = np.random.default_rng(0).normal(size=N - 3)
-    found = encode(np.append(usual, [50, 500, -1e300]))[:, 0]
+    found = encode(np.append(usual, [1e6, 1e7, -1e300]))[:, 0]
     assert_array_equal(found[:-3], usual)
-    assert -20 < found[-1] < usual.min() and usual.max() < found[-3] < found[-2] < 20
+    assert -30 < found[-1] < usual.min() and usual.max() < found[-3] < found[-2] < 20
 
 
 @settings(max_examples=5)

@@ -20,7 +20,7 @@ class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
     """A subclass writes ``_fit(domains, n_classes)``, with the target first, and ``_scores(X)``."""
 
     _source_columns: tuple[list[Any] | None, ...] = ()
-    # Pickles of both releases lack it.
+    # Pickles from 3d2f944 and before lack it.
     calibrate = True
 
     @abstractmethod
@@ -59,15 +59,7 @@ class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
             self.inverse_temperature_ *= self._calibration_factor(*target)
 
     def _calibration_factor(self, X: Any, y: np.ndarray) -> float:
-        """The further fits have no sources, which are slow to learn and hardly reach the target."""
-
-        def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            model = clone(self).set_params(calibrate=False).fit(X[train], y[train])
-            return self.inverse_temperature_ * model._scores(X[test])  # noqa: SLF001 - of this class
-
-        margins = self._scores(X)[np.arange(len(y)), y]
-        rows = CrossFitting(X, y, np.ones(len(y)), margins)
-        return rows.calibration_factor(refit)
+        return cross_fitted_factor(self, X, y)
 
     def _check_queries(self, X: Any) -> Any:
         return check_numeric_table(self, X, reset=False)
@@ -76,3 +68,14 @@ class AdaptationClassifier(NamedPartsMixin, ScoringClassifier, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def cross_fitted_factor(model: AdaptationClassifier, X: Any, y: np.ndarray) -> float:
+    """The further fits have no sources, which are slow to learn and hardly reach the target."""
+
+    def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        inner = clone(model).set_params(calibrate=False).fit(X[train], y[train])
+        return model.inverse_temperature_ * inner._scores(X[test])  # noqa: SLF001 - of this module
+
+    margins = model._scores(X)[np.arange(len(y)), y]  # noqa: SLF001
+    return CrossFitting(X, y, np.ones(len(y)), margins).calibration_factor(refit)

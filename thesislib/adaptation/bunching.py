@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from thesislib._parameters import check_count, check_fraction, check_positive
-from thesislib.adaptation.base import AdaptationClassifier
+from thesislib.adaptation.base import AdaptationClassifier, cross_fitted_factor
 from thesislib.adaptation.descent import Descent, divergence, improve_maps
 from thesislib.adaptation.domains import Scaling, Table, column_labels, source_table
 from thesislib.adaptation.rules import check_rule, fit_rule
@@ -129,7 +129,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     ([0], (150, 3))
     """
 
-    # Pickles of both releases lack it.
+    # Pickles from 3d2f944 and before lack it.
     _prototype_factor = 1.0
 
     def __init__(
@@ -251,8 +251,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
 
     def _calibration_factor(self, X: Any, y: np.ndarray) -> float:
         """Only the prototype rule is calibrated. ``with_rule`` may turn to it later, with no rows."""
-        prototype = self.with_rule("prototype")
-        self._prototype_factor = super(BunchingClassifier, prototype)._calibration_factor(X, y)
+        self._prototype_factor = cross_fitted_factor(self.with_rule("prototype"), X, y)
         return self._prototype_factor if self.rule == "prototype" else 1.0
 
     def with_rule(self, rule: Any) -> Self:

@@ -81,7 +81,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
     smoothing: bool
     n_jobs: int | None
     random_state: Any
-    # Pickles of both releases lack these. They give a tie to the first class, as they always did.
+    # Pickles from 3d2f944 and before lack these. They give a tie to the first class, as they always did.
     group_copies = True
     _tie_weight = 0.0
     _exponent = 1.0

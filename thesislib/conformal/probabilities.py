@@ -26,5 +26,7 @@ def learn_exponent(scores: np.ndarray, y: np.ndarray, by_class: bool) -> float:
     stranger, tied = count_in_references(references, scores)
     tied[own] -= 1
     sizes = np.array([len(reference) for reference in references])
+    if by_class:
+        sizes = sizes - (y[:, None] == np.arange(len(sizes)))
     p = break_ties(p_values(np.array([stranger, tied]), sizes), scores, TIE_WEIGHT)
     return calibration_factor(HeldOut(as_logits(p), y, np.ones(len(y))))

@@ -22,7 +22,7 @@ from thesislib.learners.pairwise import check_square, is_pairwise, on_whole_kern
 from thesislib.multiclass import KernelECOCClassifier
 
 # The classifier keeps its own probabilities if its confidence is this near its held-out accuracy.
-_TOLERATED_GAP = 0.04
+_OWN_PROBABILITIES_GAP = 0.04
 
 
 @dataclass
@@ -176,9 +176,7 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
             return 1.0
         # A score is the logit of one minus the probability.
         held_out = HeldOut(as_logits(expit(-scores)), y, np.ones(len(y)))
-        if abs(held_out.confidence() - held_out.accuracy()) <= _TOLERATED_GAP:
-            return 1.0
-        return calibration_factor(held_out)
+        return calibration_factor(held_out, tolerance=_OWN_PROBABILITIES_GAP)
 
     def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> _ClassifierScorer:
         if isinstance(self.estimator, FrozenEstimator):
@@ -213,8 +211,8 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
         If the held-out rows show them to be clearly too sure or too modest, they are scaled to match.
         """
         scorers, X = self._scorers(), check_table(self, X, reset=False)
-        mean = reduce(np.add, (scorer.probabilities(X) for scorer in scorers)) / len(scorers)
-        return tempered(mean, self._exponent)
+        each = (tempered(scorer.probabilities(X), self._exponent) for scorer in scorers)
+        return reduce(np.add, each) / len(scorers)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label that most of ``estimators_`` predict, and the first class at a tie."""

@@ -79,7 +79,7 @@ class AutoRidgeLogistic(RidgeLogistic):
     A small table is solved in NumPy, so that a newcomer does not wait for the compiler.
     """
 
-    # The columns in pickles of both releases have none.
+    # The columns in pickles from 3d2f944 and before have none.
     encoder_: TableEncoder | None = None
 
     def __init__(self, ridge: float = 1.0, *, standardize: Any = "auto") -> None:
@@ -136,7 +136,7 @@ class AutoRidgeLogistic(RidgeLogistic):
         return table @ self.coef_[0] + self.intercept_[0]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """In both releases, the default ridge was called "auto"."""
+        """Up to 3d2f944, the default ridge was called "auto"."""
         super().__setstate__(state | {"ridge": 1.0} if state["ridge"] == "auto" else state)
 
     def __sklearn_tags__(self) -> Tags:

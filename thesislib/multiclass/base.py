@@ -36,7 +36,7 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
     # Pickles of the first release, and subclasses with their own constructor, lack these.
     class_weight: Any = None
     cost: Any = None
-    # Under a decoder with probabilities, pickles of both releases lack these.
+    # Under a decoder with probabilities, pickles from 3d2f944 and before lack these.
     inverse_temperature_ = 1.0
     _has_rows: np.ndarray | bool = True
 

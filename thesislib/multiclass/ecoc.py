@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
 
+from thesislib._inputs import numeric_table
 from thesislib._parameters import check_flag
 from thesislib.codes import DiscriminantCode, SpectralCode
 from thesislib.codes._names import CODES, build_code, is_auto
@@ -83,7 +84,7 @@ class ECOCClassifier(CodedClassifier):
     """
 
     default_learner = AutoRidgeLogistic
-    # Pickles of both releases, and subclasses with their own constructor, lack it.
+    # Pickles from 3d2f944 and before, and subclasses with their own constructor, lack it.
     calibrate: bool | str = "auto"
 
     def __init__(
@@ -133,8 +134,10 @@ class ECOCClassifier(CodedClassifier):
                     "too hard for this learner and decoder. decoder='auto' will be more accurate.",
                     stacklevel=2,
                 )
-        is_default = isinstance(self.decoder_, BlendedDecoder)
-        if is_default if self.calibrate == "auto" else self.calibrate:
+        calibrate = self.calibrate
+        if calibrate == "auto":
+            calibrate = isinstance(self.decoder_, BlendedDecoder)
+        if calibrate:
             rows = self._cross_fitting(X, words, y, weights)
             factor = estimated_factor(self.columns_, self.decoder_, words, rows)
             if factor is None:
@@ -147,13 +150,25 @@ class ECOCClassifier(CodedClassifier):
         """A subclass may set the decoder's parameters here, from the training rows."""
         return decoder
 
+    def _measures_rows(self) -> bool:
+        """Whether the code or the decoder needs distances between the rows as they are given."""
+        decoder, code = self.decoder, self.code
+        if isinstance(decoder, str) and decoder in DECODERS:
+            decoder = DECODERS[decoder]()
+        if isinstance(code, str) and code in CODES:
+            code = CODES[code]()
+        return isinstance(decoder, GraphDecoder) or isinstance(
+            code, DiscriminantCode | SpectralCode
+        )
+
+    def _check_queries(self, X: Any) -> Any:
+        X = super()._check_queries(X)
+        # A model that could not be trained on missing values does not guess at them either.
+        if self.estimator is None and self._measures_rows():
+            numeric_table(X, "This code or decoder")
+        return X
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # These parts measure distances between the rows themselves.
-        decoder = (
-            DECODERS.get(self.decoder, object)() if isinstance(self.decoder, str) else self.decoder
-        )
-        code = CODES.get(self.code, object)() if isinstance(self.code, str) else self.code
-        if isinstance(decoder, GraphDecoder) or isinstance(code, DiscriminantCode | SpectralCode):
-            tags.input_tags.allow_nan = False
+        tags.input_tags.allow_nan &= not self._measures_rows()
         return tags

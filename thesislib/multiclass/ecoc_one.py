@@ -81,7 +81,7 @@ class ECOCOneClassifier(CodedClassifier):
     """
 
     default_learner = StumpAdaBoost
-    # Pickles of both releases lack it.
+    # Pickles from 3d2f944 and before lack it.
     calibrate = True
 
     def __init__(

@@ -31,7 +31,7 @@ class _WithSource(BaseEstimator):
         self.source = source
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.model_ = BunchingClassifier().fit(X, y, [self.source])
+        self.model_ = BunchingClassifier(calibrate=False).fit(X, y, [self.source])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -50,7 +50,7 @@ def bunching_cases(source: LabelledTable, classes: pd.Index, seed: int) -> dict[
     noise = np.random.default_rng(seed).normal(size=X.shape)
     return {
         WITH: _WithSource((X, y)),
-        WITHOUT: BunchingClassifier(),
+        WITHOUT: BunchingClassifier(calibrate=False),
         "Noise as the source": _WithSource((noise, y)),
     }
 

@@ -11,7 +11,8 @@ from sklearn.metrics import recall_score
 from sklearn.naive_bayes import GaussianNB
 
 from thesislib import BunchingClassifier, DistillationClassifier
-from thesislib._parameters import check_count
+from thesislib._parameters import check_count, seeded_clone
+from thesislib.adaptation.distillation.views import fit_with_gaps
 from thesislib.adaptation.domains import Table
 from thesislib.datasets import Dataset
 from thesislib.study.results import Record, as_results, interval_records
@@ -106,8 +107,8 @@ def split(
 
 def _with_pairs(one: Split, estimator: Any, labels: np.ndarray) -> Any:
     X, y = one.labelled
-    model = DistillationClassifier(estimator, random_state=one.seed)
-    return model.fit(np.vstack([X, one.pairs[0]]), np.r_[y, labels])
+    model = seeded_clone(estimator, one.seed)
+    return fit_with_gaps(model, np.vstack([X, one.pairs[0]]), np.r_[y, labels])
 
 
 def distil(one: Split, estimator: Any, sources: Sequence[Source], **options: Any) -> Any:

@@ -13,24 +13,18 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._calibration import HeldOut, as_logits, calibration_factor, tempered
-from thesislib._copies import copy_groups
+from thesislib._calibration import tempered
 from thesislib._inputs import check_table, encode_labels, plain_labels
 from thesislib._parameters import check_fraction, seeded_clone
 from thesislib._unstable import take_rows
 from thesislib.adaptation.distillation import agreement
+from thesislib.adaptation.distillation.calibration import final_factor
 from thesislib.adaptation.distillation.inputs import Source, check_paired_sources
 from thesislib.adaptation.distillation.views import Teacher, fit_with_gaps, is_seen, stack_rows
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.multiclass import KernelECOCClassifier
 
 _LEAST_SIGNIFICANCE = 1e-4
-# To calibrate the probabilities, one pair in so many is held out ...
-_HELD_OUT_ONE_IN = 3
-# ... but no more than this.
-_MAX_HELD_OUT_PAIRS = 1000
-# Fewer would add more noise than they take away, and so few pairs hardly change the classifier.
-_MIN_HELD_OUT_PAIRS = 10
 
 
 class Lesson(NamedTuple):
@@ -144,27 +138,6 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
         trust = agreement.estimate_trust(ours, theirs)
         return Lesson(p_value, trust, views[0], ours, theirs, teacher.prior)
 
-    def _calibration_factor(self, table: Any, labels: np.ndarray, opinion: pd.DataFrame) -> float:
-        """Fit without some of the pairs, which end the table, and let the teachers judge the answers.
-
-        The pairs' labels cannot judge them, since the classifier has learnt their mistakes.
-        """
-        groups = copy_groups(table)
-        n_labelled = len(labels) - len(opinion)
-        candidates = np.setdiff1d(groups[n_labelled:], groups[:n_labelled])
-        size = min(len(candidates) // _HELD_OUT_ONE_IN, _MAX_HELD_OUT_PAIRS)
-        if size < _MIN_HELD_OUT_PAIRS:
-            return 1.0
-        chosen = np.random.default_rng(0).choice(candidates, size, replace=False)
-        is_held_out = np.isin(groups, chosen)
-        train, test = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-        model = self._fitted(self._learner(), take_rows(table, train), labels[train])
-        logits = as_logits(model.predict_proba(take_rows(table, test)))
-        truth = opinion.reindex(columns=model.classes_, fill_value=0).to_numpy()[test - n_labelled]
-        accuracy = truth[np.arange(len(test)), logits.argmax(axis=1)].mean()
-        held_out = HeldOut(logits, truth.argmax(axis=1), np.ones(len(test)))
-        return calibration_factor(held_out, accuracy)
-
     def fit(self, X: Any, y: Any, sources: Any = None, pairs: Any = None) -> Self:
         """Learn from the labelled target rows ``X``, and from each source through its pairs.
 
@@ -190,7 +163,7 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
         estimators = self._source_estimators(len(checked))
         model = self._fitted(self._learner(), X, y)
         lessons: list[Lesson] = []
-        self.inverse_temperature_ = 1.0
+        table, labels, opinion = X, y, None
         if checked:
             target = Teacher(model, X, y, held_out=True)
             lessons = [self._lesson(target, *one) for one in zip(checked, estimators, strict=True)]
@@ -199,8 +172,7 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
                 table = stack_rows([X, *paired])
                 labels = np.concatenate([y, opinion.idxmax(axis=1).tolist()])
                 model = self._fitted(self._learner(), table, labels)
-                if hasattr(model, "predict_proba"):
-                    self.inverse_temperature_ = self._calibration_factor(table, labels, opinion)
+        self.inverse_temperature_ = final_factor(model, table, labels, opinion)
         self.estimator_, self.classes_ = model, model.classes_
         self.used_sources_ = np.array([one.view is not None for one in lessons], dtype=bool)
         self.p_values_ = np.array([one.p_value for one in lessons])
@@ -226,7 +198,7 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
 
     @available_if(_target_has("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probabilities of ``estimator_``, scaled for the doubt in the pairs' labels."""
+        """Return the probabilities of ``estimator_``, scaled to be as sure as they are right."""
         X = self._check_queries(X)
         return tempered(self.estimator_.predict_proba(X), self.inverse_temperature_)
 

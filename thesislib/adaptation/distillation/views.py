@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from thesislib._calibration import HeldOut
-from thesislib._cross_fitting import CrossFitting
+from thesislib._cross_fitting import CrossFitting, Refit
 from thesislib._sharing import shared
 from thesislib._unstable import take_rows
 from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
@@ -77,9 +77,9 @@ def stack_rows(tables: Sequence[Any]) -> Any:
     return np.concatenate(tables)
 
 
-def class_scores(model: Any, X: Any) -> np.ndarray:
+def class_scores(model: Any, X: Any, least_probability: float = _LEAST_PROBABILITY) -> np.ndarray:
     if hasattr(model, "predict_proba"):
-        return np.log(np.maximum(model.predict_proba(X), _LEAST_PROBABILITY))
+        return np.log(np.maximum(model.predict_proba(X), least_probability))
     # An SVM can be set to score pairs of classes.
     shapes = [v for k, v in model.get_params().items() if k.endswith("decision_function_shape")]
     if hasattr(model, "decision_function") and "ovo" not in shapes:
@@ -88,14 +88,26 @@ def class_scores(model: Any, X: Any) -> np.ndarray:
     return (model.predict(X)[:, None] == model.classes_).astype(float)
 
 
-@shared
-def _held_out_scores(model: Any, X: Any, y: np.ndarray) -> HeldOut | None:
+def cross_fitting(
+    model: Any, X: Any, y: np.ndarray, least_probability: float = _LEAST_PROBABILITY
+) -> tuple[CrossFitting, Refit]:
     def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        return class_scores(clone(model).fit(take_rows(X, train), y[train]), take_rows(X, test))
+        inner = clone(model).fit(take_rows(X, train), y[train])
+        return class_scores(inner, take_rows(X, test), least_probability)
 
     _, positions = np.unique(y, return_inverse=True)
     # Each class is dealt to the folds in the order of its rows.
-    return CrossFitting(X, positions, np.ones(len(y)), np.arange(len(y))).held_out(refit)
+    return CrossFitting(X, positions, np.ones(len(y)), np.arange(len(y))), refit
+
+
+@shared
+def _held_out_scores(model: Any, X: Any, y: np.ndarray) -> HeldOut | None:
+    rows, refit = cross_fitting(model, X, y)
+    return rows.held_out(refit)
+
+
+def calibrates_itself(model: Any) -> bool:
+    return isinstance(model[-1] if isinstance(model, Pipeline) else model, KernelECOCClassifier)
 
 
 class Teacher:
@@ -108,8 +120,7 @@ class Teacher:
         self.model, self.inverse_temperature = model, 1.0
         scores = class_scores(model, take_rows(X, rows := temperature_rows(None, len(y))))
         positions = pd.Index(model.classes_).get_indexer(y)
-        last = model[-1] if isinstance(model, Pipeline) else model
-        if held_out and not isinstance(last, KernelECOCClassifier):
+        if held_out and not calibrates_itself(model):
             honest = _held_out_scores(clone(model), X, y)
             if honest is not None:
                 self.inverse_temperature = learn_inverse_temperature(np.asarray, *honest[:2])

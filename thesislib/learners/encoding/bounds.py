@@ -11,16 +11,23 @@ from thesislib.learners.encoding.quantiles import dense_quantiles, size_quantile
 
 # Medians and spreads are learnt from at most this many rows.
 _MAX_SAMPLE_ROWS = 5000
-# A column's spread is this quantile of the distances from its median, not counting zeros.
-_SPREAD_QUANTILE = 0.9
+# A column's spread is the second of these quantiles of the distances from its median, zeros aside ...
+_SPREAD_QUANTILES = (0.75, 0.9)
+# ... but at most this many times the first, in case over a tenth of the distances are wild.
+_MAX_QUANTILE_RATIO = 3.0
 # Values within this many spreads of the median stay as they are. For a Gaussian, that is 4.9 σ.
 _FENCE = 3.0
 # Beyond the fence, values grow with the logarithm, in steps of this many spreads ...
 _STEP = 0.5
-# ... and by no more than this many steps.
-_MAX_STEPS = 10
+# ... and ever more slowly, so that they never pass this many steps.
+_MAX_STEPS = 20
 
 Table: TypeAlias = np.ndarray | sparse.csr_array
+
+
+def _spread(quantiles: np.ndarray) -> np.ndarray:
+    lower, upper = quantiles
+    return _MAX_QUANTILE_RATIO * np.minimum(lower, upper / _MAX_QUANTILE_RATIO)
 
 
 def _dense_statistics(table: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +37,7 @@ def _dense_statistics(table: np.ndarray, weights: np.ndarray) -> tuple[np.ndarra
     with np.errstate(over="ignore"):
         distances = np.abs(columns - median[:, None])
     distances[distances == 0] = np.nan
-    return median, dense_quantiles(distances, weights, _SPREAD_QUANTILE)
+    return median, _spread(dense_quantiles(distances, weights, _SPREAD_QUANTILES))
 
 
 def _sparse_statistics(
@@ -38,7 +45,7 @@ def _sparse_statistics(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same as for a dense table. A column that is mostly zero has the median 0."""
     median = np.zeros(table.shape[1])
-    spread = size_quantiles(table, weights, _SPREAD_QUANTILE)
+    spread = _spread(size_quantiles(table, weights, _SPREAD_QUANTILES))
     others = np.flatnonzero(weights @ (table != 0) > 0.49 * weights.sum())
     if len(others):
         median[others], spread[others] = _dense_statistics(table[:, others].toarray(), weights)
@@ -95,7 +102,8 @@ class Bounds:
         step = _STEP * np.where(values == inside, 1.0, self.spread[columns])
         with np.errstate(over="ignore"):
             excess = (values - inside) / step
-        return inside + np.sign(excess) * step * np.minimum(np.log1p(np.abs(excess)), _MAX_STEPS)
+        n_steps = _MAX_STEPS * (1 - _MAX_STEPS / (_MAX_STEPS + np.log1p(np.abs(excess))))
+        return inside + np.sign(excess) * n_steps * step
 
     def transform(self, table: Table) -> Table:
         """Return the table itself if nothing changes, and never write into it."""

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-# A column gets no more indicators than this.
-MAX_INDICATORS = 64
-# In a column of more values, one with fewer rows is better described by its class shares.
+# In a column of up to this many values, each gets an indicator.
+FEW_VALUES = 32
+# In a longer one, a value with fewer rows than this is better described by its class shares ...
 _MIN_ROWS_FOR_INDICATOR = 20
+# ... and no more than this many get an indicator.
+_MAX_INDICATORS = 64
 # A value's class shares are shrunk towards the table's, as if by this many more rows.
 _PRIOR_ROWS = 1.0
 
@@ -60,22 +62,22 @@ class Categories:
     @classmethod
     def from_counts(cls, counts: pd.Series) -> Self:
         """``counts`` has the number of rows of each spelling."""
+        if counts.index.has_duplicates:
+            counts = counts.groupby(level=0).sum()
         counts = counts.sort_index()
         # Values that never repeat, such as names, say nothing about any other row.
         if not (counts > 1).any():
             return cls(counts.index[:0])
-        if len(counts) <= MAX_INDICATORS:
+        if len(counts) <= FEW_VALUES:
             return cls(counts.index)
-        commonest = counts.nlargest(MAX_INDICATORS)
+        commonest = counts.nlargest(_MAX_INDICATORS)
         common = commonest.index[commonest >= _MIN_ROWS_FOR_INDICATOR].sort_values()
-        return cls(common, counts.index.difference(common))
+        rare = counts.index.difference(common)
+        return cls(common, rare if len(rare) else None)
 
     @property
     def width(self) -> int:
         return len(self.common) + 1 + (0 if self.shares is None else self.shares.shape[1])
-
-    def __contains__(self, value: str) -> bool:
-        return value in self.common or (self.rare is not None and value in self.rare)
 
     def _rare_members(self, codes: np.ndarray, spellings: Sequence[str]) -> sparse.csr_array:
         assert self.rare is not None

@@ -1,6 +1,6 @@
-"""One column of a table: a quantity, categories, or a quantity with a few words among it."""
+"""One column of a table: a quantity, categories, or both."""
 
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 
 from thesislib.learners.encoding.bounds import Table
-from thesislib.learners.encoding.categories import Categories, Targets, spelling
+from thesislib.learners.encoding.categories import FEW_VALUES, Categories, Targets, spelling
 from thesislib.learners.encoding.readers import (
     Reader,
     is_missing_mark,
     reader_for_values,
     typed_reader,
 )
+
+# Numbers may be codes if words are over this share of the column's distinct values ...
+_MAX_WORD_SHARE = 0.15
+# ... or if one has a leading zero, as a postcode may.
+_LEADING_ZERO = re.compile(r"0\d+")
 
 
 def _distinct_values(column: pd.Series) -> tuple[np.ndarray, list[object]]:
@@ -29,34 +34,52 @@ def _distinct_values(column: pd.Series) -> tuple[np.ndarray, list[object]]:
     return codes, values.astype(object).tolist()
 
 
+def _counts(codes: np.ndarray, values: list[object]) -> pd.Series:
+    """The rows of each value, under its spelling. Two values may be spelt alike."""
+    spellings = pd.Index([spelling(value) for value in values], dtype=object)
+    return pd.Series(np.bincount(codes[codes >= 0]), index=spellings)
+
+
 @dataclass
 class ColumnEncoder:
-    """The outputs are the ``reader``'s quantity, and then the ``categories``. Either may be None."""
+    """The outputs are the ``reader``'s quantity, and then the ``categories``. Either may be None.
+
+    If the column ``held_text`` in training, a new word in it is a missing value, and no error.
+    """
 
     reader: Reader | None
     categories: Categories | None = None
+    held_text: bool = False
 
     @classmethod
-    def learn(cls, column: pd.Series, get_targets: Callable[[], Targets]) -> Self:
-        if (reader := typed_reader(column)) is not None:
-            return cls(reader)
+    def learn(cls, column: pd.Series) -> Self:
+        """Categories with rare values need :meth:`learn_shares` next."""
+        if typed_reader(column) is not None:
+            return cls(typed_reader(column))
         codes, values = _distinct_values(column)
-        spellings = [spelling(value) for value in values]
-        counts = pd.Series(np.bincount(codes[codes >= 0]), index=pd.Index(spellings, dtype=object))
-        if not isinstance(column.dtype, pd.CategoricalDtype):
-            reader = reader_for_values(values)
-        if reader is not None:
-            is_word = np.isnan(reader.read_values(values))
-            is_mark = np.array([is_missing_mark(value) for value in values])
-            counts = counts[is_word & ~is_mark]
-            if counts.empty:
-                return cls(reader)
-        if counts.index.has_duplicates:
-            counts = counts.groupby(level=0).sum()
-        categories = Categories.from_counts(counts)
-        if categories.rare is not None:
-            categories.learn_shares(codes, spellings, get_targets())
-        return cls(reader, categories)
+        is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+        reader = None if is_declared and len(values) <= FEW_VALUES else reader_for_values(values)
+        if reader is None:
+            return cls(None, Categories.from_counts(_counts(codes, values)))
+
+        is_mark = np.array([is_missing_mark(value) for value in values])
+        is_word = np.isnan(reader.read_values(values)) & ~is_mark
+        is_padded = any(isinstance(one, str) and _LEADING_ZERO.fullmatch(one) for one in values)
+        categories = None
+        if is_declared or is_padded or is_word.mean() > _MAX_WORD_SHARE:
+            categories = Categories.from_counts(_counts(codes, values))
+        elif is_word.any():
+            categories = Categories.from_counts(_counts(codes, values)[is_word])
+        return cls(reader, categories, held_text=True)
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.categories is not None and self.categories.rare is not None
+
+    def learn_shares(self, column: pd.Series, targets: Targets) -> None:
+        assert self.categories is not None
+        codes, values = _distinct_values(column)
+        self.categories.learn_shares(codes, [spelling(value) for value in values], targets)
 
     @property
     def width(self) -> int:
@@ -69,8 +92,7 @@ class ColumnEncoder:
             blocks.append(self._quantity(self.reader, column)[:, None])
         if self.categories is not None:
             codes, values = _distinct_values(column)
-            spellings = [spelling(value) for value in values]
-            blocks += self.categories.encode(codes, spellings, targets)
+            blocks += self.categories.encode(codes, [spelling(value) for value in values], targets)
         return blocks
 
     def _quantity(self, reader: Reader, column: pd.Series) -> np.ndarray:
@@ -78,16 +100,16 @@ class ColumnEncoder:
             return typed
         codes, values = _distinct_values(column)
         quantities = reader.read_values(values)
-        is_unread = np.isnan(quantities)
-        strangers = [values[k] for k in np.flatnonzero(is_unread) if self._is_strange(values[k])]
-        # A stray word is a missing value. A column of little else is not the one that we learnt.
-        if len(strangers) > np.count_nonzero(~is_unread):
-            raise ValueError(
-                f"The column {column.name!r} held {reader.holds} in training, but does not now: "
-                f"it has {strangers[0]!r}."
-            )
+        for position in np.flatnonzero(np.isnan(quantities)):
+            if not self._is_expected(values[position]):
+                raise ValueError(
+                    f"The column {column.name!r} held {reader.holds} in training, but does not "
+                    f"now: it has {values[position]!r}."
+                )
         return np.append(quantities, np.nan)[codes]
 
-    def _is_strange(self, value: object) -> bool:
-        is_known = self.categories is not None and spelling(value) in self.categories
-        return not (is_known or is_missing_mark(value))
+    def _is_expected(self, value: object) -> bool:
+        """Whether a cell that holds no quantity may stand for a missing one."""
+        if self.categories is not None or is_missing_mark(value):
+            return True
+        return self.held_text and isinstance(value, str)

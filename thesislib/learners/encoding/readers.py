@@ -12,19 +12,16 @@ import numpy as np
 import pandas as pd
 
 from thesislib.datasets.tables.categories import is_gap
-from thesislib.datasets.tables.dates import DATE, Dates, possible_dates
+from thesislib.datasets.tables.dates import DATE, Dates
 from thesislib.datasets.tables.numbers import Numbers, learn_numbers, spell_out
 
 # What a column holds is decided on at most this many of its distinct values.
 _MAX_SAMPLE_VALUES = 1000
 _SECONDS_PER_DAY = 86_400
 _DATE_TYPES = (datetime.date, np.datetime64, pd.Period)
-_DURATION_TYPES = (datetime.timedelta, np.timedelta64)
-# A leading zero marks a code, such as a postcode.
-_CODE = re.compile(r"0\d+")
 _CLOCK = re.compile(
     r"(?:(?P<days>-?\d+) days?,? \+?)?"
-    r"(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+    r"(?P<minus>-)?(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
     r" ?(?P<half>[AP]M)?",
     flags=re.IGNORECASE,
 )
@@ -117,8 +114,10 @@ class DurationReader(Reader):
 
 
 def _seconds(value: object) -> float:
-    if isinstance(value, _DURATION_TYPES):
-        return pd.Timedelta(value).total_seconds()
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, np.timedelta64):
+        return value / np.timedelta64(1, "s")
     if isinstance(value, datetime.time):
         value = value.replace(tzinfo=None).isoformat()
     clock = _CLOCK.fullmatch(value.strip()) if isinstance(value, str) else None
@@ -128,7 +127,8 @@ def _seconds(value: object) -> float:
     if clock["half"]:
         hours = hours % 12 + (12 if clock["half"].upper() == "PM" else 0)
     minutes = 60 * hours + int(clock["minutes"])
-    return _SECONDS_PER_DAY * int(clock["days"] or 0) + 60 * minutes + float(clock["seconds"] or 0)
+    seconds = 60 * minutes + float(clock["seconds"] or 0)
+    return _SECONDS_PER_DAY * int(clock["days"] or 0) + (-seconds if clock["minus"] else seconds)
 
 
 def is_missing_mark(value: object) -> bool:
@@ -145,19 +145,23 @@ def typed_reader(column: pd.Series) -> Reader | None:
     return NumberReader() if column.dtype.kind in "biuf" else None
 
 
-def _candidate_readers(texts: list[str]) -> list[Reader]:
-    readers: list[Reader] = []
-    if not any(_CODE.fullmatch(text) for text in texts):
-        written = [spell_out(text) for text in texts]
-        # A bound such as "<5" stays a word, or it would be confused with 5.
-        numbers = [one for one in written if one.is_number and not one.is_bound]
-        readers.append(NumberReader(learn_numbers(numbers, False)) if numbers else NumberReader())
+def _number_reader(texts: list[str]) -> NumberReader:
+    written = [spell_out(text) for text in texts]
+    # A bound such as "<5" stays a word, or it would be confused with 5.
+    numbers = [one for one in written if one.is_number and not one.is_bound]
+    return NumberReader(learn_numbers(numbers, comma_is_usual=False)) if numbers else NumberReader()
+
+
+def _date_reader(texts: list[str]) -> DateReader:
+    """Of day first and month first, the order that reads more dates. At a tie, neither is read."""
     dates = [text for text in texts if re.match(DATE, text)]
-    notations = possible_dates(dates) if dates else [Dates()]
-    # With two notations, nothing shows whether the day or the month comes first.
-    if len(notations) == 1:
-        readers.append(DateReader(notations[0]))
-    return [*readers, DurationReader()]
+    if not dates:
+        return DateReader()
+    orders = Dates(day_first=True), Dates(day_first=False)
+    n_read = [np.count_nonzero(~np.isnan(order.read(dates))) for order in orders]
+    if n_read[0] == n_read[1]:
+        return DateReader()
+    return DateReader(orders[np.argmax(n_read)])
 
 
 def reader_for_values(values: Sequence[object]) -> Reader | None:
@@ -168,7 +172,7 @@ def reader_for_values(values: Sequence[object]) -> Reader | None:
     if all(isinstance(value, str) and not re.search(r"\d", value) for value in sample):
         return None
     texts = [value.strip() for value in sample if isinstance(value, str)]
-    for reader in _candidate_readers(texts):
+    for reader in (_number_reader(texts), _date_reader(texts), DurationReader()):
         if np.mean(~np.isnan(reader.read_values(sample))) > 0.5:
             return reader
     return None

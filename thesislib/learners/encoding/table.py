@@ -1,7 +1,6 @@
 """The transformer."""
 
 import warnings
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -82,9 +81,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a table into finite numbers. Each column is read by what it holds itself.
 
     - Numbers keep their units, also where they are text or objects. A word among them counts as
-      a missing value, and as a category. Text with a leading zero, such as "02116", is a category.
+      a missing value, and as a category. Text that may be codes, such as "02116", is read both ways.
     - Dates become days since 1970. Times of day and durations become seconds.
-    - A column of up to 64 categories gets an indicator for each. In a longer one, a value with too
+    - A column of up to 32 categories gets an indicator for each. In a longer one, a value with too
       few rows for that is described by the classes of its rows, which is *target encoding*.
     - An outlier is pulled in towards the other values of its column, and keeps its rank.
     - A missing number gets the median, and an indicator if its column had any in training.
@@ -145,11 +144,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         targets = None
         if not _is_all_numbers(X):
             X = _as_frame(X)
-            get_targets = cache(lambda: _targets(X, y, weights))
-            self._columns = [ColumnEncoder.learn(column, get_targets) for _, column in X.items()]
-            origin = np.repeat(origin, [column.width for column in self._columns])
-            if get_targets.cache_info().currsize:
-                targets = get_targets()
+            self._columns = [ColumnEncoder.learn(column) for _, column in X.items()]
+            if any(encoder.needs_labels for encoder in self._columns):
+                targets = _targets(X, y, weights)
+                for encoder, (_, column) in zip(self._columns, X.items(), strict=True):
+                    if encoder.needs_labels:
+                        encoder.learn_shares(column, targets)
+            origin = np.repeat(origin, [encoder.width for encoder in self._columns])
         self.uses_labels_ = targets is not None
         table = self._as_numbers(X, targets)
         self._bounds = Bounds.learn(table, weights)

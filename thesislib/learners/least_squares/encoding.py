@@ -12,6 +12,9 @@ from thesislib._row_keys import row_keys
 # Pickles of the release 3d2f944 look for it here.
 from thesislib.learners.encoding.table import TableEncoder as TableEncoder
 
+# Even in a coarse table, so few equal rows may come from resampling.
+_MAX_EQUAL_ROWS_LEFT_OUT = 4
+
 
 class Rows(NamedTuple):
     """Distinct training rows. ``left_shares`` is how much of each leaves when it is left out."""
@@ -42,8 +45,8 @@ def distinct_rows(
     """Merge equal rows and shuffle them. Also returns where each given row went.
 
     For tuning, the copies of a row are left out together, or they would flatter a model that
-    memorises. The equal rows of a coarse table are left out one at a time. What leaves together
-    typically weighs 1.
+    memorises. Of the equal rows of a coarse table, only a few are. What leaves together typically
+    weighs 1.
     """
     keys = row_keys(table)
     are_copies = repeats_are_copies(table, keys)
@@ -53,6 +56,10 @@ def distinct_rows(
     )
     order = np.lexsort((y[first], _projection(table)[first]))[rng.permutation(len(first))]
     totals = np.bincount(which, weights)[order]
-    shares = np.ones(len(order)) if are_copies else 1 / repeats[order]
+    shares = (
+        np.ones(len(order))
+        if are_copies
+        else np.minimum(_MAX_EQUAL_ROWS_LEFT_OUT / repeats[order], 1)
+    )
     relative = np.clip(totals / np.median(totals * shares), 1e-9, 1e9)
     return Rows(table[first[order]], y[first[order]], relative, shares), np.argsort(order)[which]

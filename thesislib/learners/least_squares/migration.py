@@ -42,7 +42,7 @@ def _migrate_scaling(scaling: ZScores, width: int) -> tuple[np.ndarray, np.ndarr
         scaling.plain = np.arange(0)
         return median, flagged
     median[scaling.kept] = scaled_median * scaling.unit
-    # A flag became 0 or 2.
+    # The flags now come from the encoder as 0 or 1, and a scale of 0.5 gives them their old size.
     scaling.plain = np.arange(width + len(flagged))
     scaling.kept = np.append(scaling.kept, scaling.plain[width:])
     scaling.unit = np.append(scaling.unit, np.ones(len(flagged)))
