@@ -252,9 +252,9 @@ def test_classes_without_rows_keep_their_columns():
 
 def test_the_order_of_a_short_stream_changes_nothing(monkeypatch):
     monkeypatch.undo()
-    X = np.random.default_rng(0).normal(size=(1400, 3)).cumsum(axis=0)
+    X = np.random.default_rng(0).normal(size=(720, 3)).cumsum(axis=0)
     y = quadrants(X - np.median(X, axis=0))
-    train = np.arange(1400) % 3 > 0
-    by_row, at_once = (streamed(X[train], y[train], step) for step in (1, 1400))
+    train = np.arange(720) % 3 > 0
+    by_row, at_once = (streamed(X[train], y[train], step) for step in (1, 720))
     assert by_row.predict_proba(X) == pytest.approx(at_once.predict_proba(X), abs=1e-6)
     assert by_row.score(X[~train], y[~train]) > 0.9

@@ -11,23 +11,31 @@ from thesislib.learners.encoding.quantiles import dense_quantiles, size_quantile
 
 # Medians and spreads are learnt from at most this many rows.
 _MAX_SAMPLE_ROWS = 5000
-# A column's spread is the second of these quantiles of the distances from its median, zeros aside ...
-_SPREAD_QUANTILES = (0.75, 0.9)
-# ... but at most this many times the first, in case over a tenth of the distances are wild.
+# A column's spread comes from these quantiles of the distances from its median, zeros aside.
+_SPREAD_QUANTILES = (0.75, 0.9, 1.0)
+# It is the second, but at most this many times the first, in case over a tenth of the rows are wild.
 _MAX_QUANTILE_RATIO = 3.0
 # Values within this many spreads of the median stay as they are. For a Gaussian, that is 4.9 σ.
 _FENCE = 3.0
+# A column that is merely skewed is left as it is: if this many times its spread puts all of its
+# training values inside the fence, that is its spread.
+_SKEW_ALLOWANCE = 4.0
 # Beyond the fence, values grow with the logarithm, in steps of this many spreads ...
 _STEP = 0.5
 # ... and ever more slowly, so that they never pass this many steps.
-_MAX_STEPS = 20
+_MAX_STEPS = 10
+# A sparse column with no more than this share of its rows filled surely has the median 0.
+_MOSTLY_ZERO = 0.49
 
 Table: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def _spread(quantiles: np.ndarray) -> np.ndarray:
-    lower, upper = quantiles
-    return _MAX_QUANTILE_RATIO * np.minimum(lower, upper / _MAX_QUANTILE_RATIO)
+    lower, upper, largest = quantiles
+    with np.errstate(over="ignore"):
+        spread = np.minimum(_MAX_QUANTILE_RATIO * lower, upper)
+        generous = _SKEW_ALLOWANCE * spread
+        return np.where(largest <= _FENCE * generous, generous, spread)
 
 
 def _dense_statistics(table: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +54,7 @@ def _sparse_statistics(
     """The same as for a dense table. A column that is mostly zero has the median 0."""
     median = np.zeros(table.shape[1])
     spread = _spread(size_quantiles(table, weights, _SPREAD_QUANTILES))
-    others = np.flatnonzero(weights @ (table != 0) > 0.49 * weights.sum())
+    others = np.flatnonzero(weights @ (table != 0) > _MOSTLY_ZERO * weights.sum())
     if len(others):
         median[others], spread[others] = _dense_statistics(table[:, others].toarray(), weights)
     return median, spread

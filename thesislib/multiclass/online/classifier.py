@@ -33,7 +33,7 @@ class OnlineECOCClassifier(ScoringClassifier):
     each class's rows, so the code can change with the classes. The ridge and the calibration come
     from the sums too. X is dense and numeric. It may be unscaled, and may hold NaN.
 
-    The model holds its rows until it has 1,000, and scales the features by them. From then on it
+    The model holds its rows until it has 500, and scales the features by them. From then on it
     keeps only the sums, and a hash of each row. After any additions and removals, it equals a
     model fitted on the rows that remain, with the same feature map and seed. The exception is a
     stream that far outgrows its scales: the model then re-scales the map, and carries its sums

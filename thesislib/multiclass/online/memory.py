@@ -16,7 +16,7 @@ from thesislib.multiclass.online.rescaling import carried_over, rescaled_map
 from thesislib.multiclass.online.sums import ClassSums
 
 # The rows are held until there are this many, which is enough to scale the feature map.
-ROWS_TO_SCALE = 1000
+ROWS_TO_SCALE = 500
 
 Sums = dict[Any, ClassSums]
 
