@@ -164,7 +164,9 @@ class ConformalMachines(Protocol):
         }
 
     def with_decoder(self, decoder: Any) -> ECOCClassifier:
-        return ECOCClassifier(self._learner(), code=EquidistantCode(), decoder=decoder)
+        return ECOCClassifier(
+            self._learner(RidgeLogistic()), code=EquidistantCode(), decoder=decoder
+        )
 
     def settings(self, estimator: Any) -> dict[str, Any]:
         if not gives_p_values(estimator):
