@@ -114,10 +114,24 @@ def test_documents_and_precomputed_kernels_reach_the_classifier():
     assert_allclose(named, given)
 
 
-def test_a_class_that_a_fold_lacks_keeps_its_column():
-    y = np.array(["ant", *Y[Y != "ant"][:39]])
-    wrapper = ConformalWrapper(DummyClassifier(), method="cross", cv=4).fit(X[:40], y)
-    assert wrapper.predict_proba(X[:1])[0, 0] == pytest.approx(3 / 4 / 30)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_class_that_a_fold_lacks_keeps_its_column(seed):
+    y = np.array(["ant", *["bee"] * 29, *["cow"] * 10])
+    wrapper = ConformalWrapper(DummyClassifier(), method="cross", cv=4, random_state=seed)
+    probabilities = wrapper.fit(X[:40], y).predict_proba(X[:1])[0]
+    # Three of the four models see the one ant, among 30 rows.
+    assert probabilities[0] == pytest.approx(3 / 4 / 30)
+    assert probabilities[1] == pytest.approx(29 / 40)
+
+
+@pytest.mark.parametrize("n_right, rescaled", [(13, False), (10, True)])
+def test_probabilities_are_rescaled_only_for_a_gap_above_its_standard_error(n_right, rescaled):
+    # The model says 0.72. Of 20 rows, 13 right are within one standard error of that, and 10 are not.
+    model = DummyClassifier().fit(X[:25], ["ant"] * 18 + ["bee"] * 7)
+    y = ["ant"] * n_right + ["bee"] * (20 - n_right)
+    wrapper = ConformalWrapper(FrozenEstimator(model)).fit(X[:20], y)
+    expected = 0.5 if rescaled else 0.72
+    assert wrapper.predict_proba(X[:1])[0, 0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_what_cannot_be_wrapped_is_named():

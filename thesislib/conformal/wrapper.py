@@ -176,7 +176,9 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
             return 1.0
         # A score is the logit of one minus the probability.
         held_out = HeldOut(as_logits(expit(-scores)), y, np.ones(len(y)))
-        return calibration_factor(held_out, tolerance=_OWN_PROBABILITIES_GAP)
+        # With few calibration rows, a gap of one standard error is more often noise than bias.
+        tolerance = max(_OWN_PROBABILITIES_GAP, held_out.standard_error())
+        return calibration_factor(held_out, tolerance=tolerance)
 
     def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> _ClassifierScorer:
         if isinstance(self.estimator, FrozenEstimator):
