@@ -81,3 +81,20 @@ def test_class_conditional_sets_cover_a_rare_class(method):
         for by_class in (False, True)
     ]
     assert covered[0] < 0.6 and covered[1] > 0.8
+
+
+@pytest.mark.parametrize("method", MODES)
+def test_pooled_sets_cover_the_rare_classes_together_and_stay_small(method):
+    rng = np.random.default_rng(0)
+    y = rng.choice(12, 4000, p=[0.42, 0.42, *[0.016] * 10])
+    X = rng.normal(size=(4000, 12)) + 3 * np.eye(12)[y]
+    pooled, by_class = (
+        ConformalKNNClassifier(**mode(method), class_conditional=choice, random_state=0)
+        .fit(X[:500], y[:500])
+        .predict_p(X[500:])
+        > 0.1
+        for choice in ("pooled", True)
+    )
+    is_covered = pooled[np.arange(3500), y[500:]]
+    assert min(is_covered[rows].mean() for rows in (y[500:] == 0, y[500:] == 1, y[500:] > 1)) > 0.82
+    assert pooled.sum() < by_class.sum() / 2

@@ -27,6 +27,7 @@ from thesislib._unstable import take_rows
 from thesislib.conformal.folds import Folds, calibration_split, inner_folds, without_copies
 from thesislib.conformal.probabilities import TIE_WEIGHT, break_ties, learn_exponent
 from thesislib.conformal.pvalues import (
+    calibration_pools,
     count_by_class,
     count_in_references,
     p_values,
@@ -77,7 +78,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
     method: str
     cv: Any
     calibration_size: float
-    class_conditional: bool
+    class_conditional: bool | str
     smoothing: bool
     n_jobs: int | None
     random_state: Any
@@ -85,6 +86,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
     group_copies = True
     _tie_weight = 0.0
     _exponent = 1.0
+    _pools: np.ndarray | None = None
 
     @abstractmethod
     def _fit_scorer(self, X: Any, y: np.ndarray, rows: np.ndarray, seed: int) -> Scorer:
@@ -96,6 +98,10 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _check_settings(self, X: Any, classes: np.ndarray) -> None:
         check_choice("method", self.method, self._methods)
         check_flag("group_copies", self.group_copies)
+        if self.class_conditional not in (False, True, "pooled"):
+            raise ValueError(
+                f"class_conditional must be True, False or 'pooled', got {self.class_conditional!r}."
+            )
         if self.method != "split":
             refuse_if_set(self, "calibration_size", "method='split'")
         elif isinstance(self.cv, Integral | str | None):
@@ -130,29 +136,34 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         folds = self._make_folds(X, y, groups, copies, np.random.default_rng(seed))
         filled = [fold for fold, rows in enumerate(folds.held_out) if len(rows)]
         step = ceil(sum(map(len, folds.held_out)) / _MAX_ROWS_FOR_PROBABILITIES)
+        if self.method == "transductive":
+            held_out = [folds.held_out[fold] for fold in filled]
+        else:
+            splits = [without_copies(folds, fold, y, copies) for fold in filled]
+            held_out = [test for _, test in splits]
+        sizes = np.bincount(y[np.concatenate(held_out)], minlength=len(classes))
+        pools = calibration_pools(sizes, self.class_conditional)
+
         transducer, calibrations = None, []
         if self.method == "transductive":
             transducer = self._fit_transducer(X, y, folds, seed)
-            held_out = [folds.held_out[fold] for fold in filled]
             sampled_scores = [
                 transducer.held_out_scores(take_rows(X, rows[::step]), fold)
                 for fold, rows in zip(filled, held_out, strict=True)
             ]
         else:
-            splits = [without_copies(folds, fold, y, copies) for fold in filled]
             results = parallel(self.n_jobs)(
-                delayed(self._calibrate)(X, y, len(classes), *split, seed, step) for split in splits
+                delayed(self._calibrate)(X, y, pools, *split, seed, step) for split in splits
             )
-            held_out = [test for _, test in splits]
             calibrations = [calibration for calibration, _ in results]
             sampled_scores = [scores for _, scores in results]
-        sizes = np.bincount(y[np.concatenate(held_out)], minlength=len(classes))
-        self.n_calibration_ = sizes if self.class_conditional else np.full_like(sizes, sizes.sum())
+        self.n_calibration_ = np.bincount(pools, weights=sizes).astype(int)[pools]
+        self._pools = pools
         self.classes_, self.folds_, self.seed_ = classes, folds, seed
         self.transducer_, self.calibrations_ = transducer, calibrations
         self._tie_weight = TIE_WEIGHT
         sampled_rows = np.concatenate([rows[::step] for rows in held_out])
-        self._exponent = self._learn_exponent(np.vstack(sampled_scores), y[sampled_rows])
+        self._exponent = self._learn_exponent(np.vstack(sampled_scores), y[sampled_rows], pools)
         self._review(X, y)
         return self
 
@@ -171,9 +182,9 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
             return calibration_split(self.calibration_size, groups, copies, rng)
         return inner_folds(self.cv, X, y, groups, copies, self.method == "transductive", rng)
 
-    def _learn_exponent(self, scores: np.ndarray, y: np.ndarray) -> float:
+    def _learn_exponent(self, scores: np.ndarray, y: np.ndarray, pools: np.ndarray) -> float:
         """Calibrate ``predict_proba``, from the scores of held-out rows under every class."""
-        return learn_exponent(scores, y, self.class_conditional)
+        return learn_exponent(scores, y, pools)
 
     def _review(self, X: Any, y: np.ndarray) -> None:
         """A subclass may warn here of a fit that is valid, but of little use."""
@@ -182,7 +193,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         self,
         X: Any,
         y: np.ndarray,
-        n_classes: int,
+        pools: np.ndarray,
         train: np.ndarray,
         test: np.ndarray,
         seed: int,
@@ -193,11 +204,11 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
         own = np.empty(len(test))
         is_sampled = np.arange(len(test)) % step == 0
         sampled_scores = []
-        for batch in batches(len(test), n_classes):
+        for batch in batches(len(test), len(pools)):
             scores = scorer.scores(take_rows(X, test[batch]))
             own[batch] = scores[np.arange(len(scores)), y[test[batch]]]
             sampled_scores.append(scores[is_sampled[batch]])
-        reference = sorted_references(own, y[test], n_classes, self.class_conditional)
+        reference = sorted_references(own, y[test], pools)
         return Calibration(scorer, reference), np.vstack(sampled_scores)
 
     def _count(self, X: Any, fold_draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -212,7 +223,8 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
             return counts, summed_scores
         eligible = np.array(True)
         if self.class_conditional:
-            eligible = self.transducer_.y == np.arange(len(self.classes_))[:, None]
+            pools = np.arange(len(self.classes_)) if self._pools is None else self._pools
+            eligible = pools[self.transducer_.y] == pools[:, None]
         by_query, own_scores = [], []
         for reference, scores in self.transducer_.compare(X, self.folds_.of_queries(fold_draws)):
             by_query.append(count_by_class(reference, scores, eligible))
@@ -263,7 +275,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator, ABC):
             which = (
                 f"The labels {self.classes_[short].tolist()}" if not short.all() else "All labels"
             )
-            each = " of each class" if self.class_conditional else ""
+            each = " of each class" if self.class_conditional is True else ""
             warnings.warn(
                 f"{which} are in every set: significance {significance:g} needs at least "
                 f"{ceil(1 / significance - 1e-9) - 1} calibration rows{each}, and there are "

@@ -107,8 +107,9 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         The share of the rows that "split" holds out.
     own_weight : float, default=0.5
         The λ of Eq. 5.2.
-    class_conditional : bool, default=False
+    class_conditional : bool or "pooled", default=False
         Compare with rows of the same class only, so that the guarantee holds within each class.
+        "pooled" treats the classes with under 20 calibration rows as one, which keeps sets small.
     smoothing : bool, default=False
         Break ties at random, which makes the error exact. The draw is seeded by the row itself.
     group_copies : bool, default=True
@@ -153,7 +154,7 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         cv: Any = 10,
         calibration_size: float = 0.25,
         own_weight: float = 0.5,
-        class_conditional: bool = False,
+        class_conditional: bool | str = False,
         smoothing: bool = False,
         group_copies: bool = True,
         n_jobs: int | None = None,

@@ -117,7 +117,8 @@ class ConformalKNNClassifier(ConformalClassifier):
         Here "transductive" is cheap, even with ``cv="loo"``.
     cv : int, splitter or "loo", default=10
     calibration_size : float, default=0.25
-    class_conditional, smoothing : bool, default=False
+    class_conditional : bool or "pooled", default=False
+    smoothing : bool, default=False
     group_copies : bool, default=True
     n_jobs : int, optional
     random_state : int, RandomState or None
@@ -148,7 +149,7 @@ class ConformalKNNClassifier(ConformalClassifier):
         method: str = "split",
         cv: Any = 10,
         calibration_size: float = 0.25,
-        class_conditional: bool = False,
+        class_conditional: bool | str = False,
         smoothing: bool = False,
         group_copies: bool = True,
         n_jobs: int | None = None,

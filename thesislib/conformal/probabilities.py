@@ -16,17 +16,17 @@ def break_ties(p: np.ndarray, scores: np.ndarray, tie_weight: float) -> np.ndarr
     return p * (1 + tie_weight * ranks)
 
 
-def learn_exponent(scores: np.ndarray, y: np.ndarray, by_class: bool) -> float:
+def learn_exponent(scores: np.ndarray, y: np.ndarray, pools: np.ndarray) -> float:
     """The power of the p-values which, scaled to sum to 1, are as sure as they are right.
 
     ``scores`` are those of held-out rows under every class. Each row is ranked among the others.
     """
     own = np.arange(len(y)), y
-    references = sorted_references(scores[own], y, scores.shape[1], by_class)
+    references = sorted_references(scores[own], y, pools)
     stranger, tied = count_in_references(references, scores)
     tied[own] -= 1
     sizes = np.array([len(reference) for reference in references])
-    if by_class:
-        sizes = sizes - (y[:, None] == np.arange(len(sizes)))
+    if len(references) > 1:
+        sizes = sizes - (pools[y, None] == pools)
     p = break_ties(p_values(np.array([stranger, tied]), sizes), scores, TIE_WEIGHT)
     return calibration_factor(HeldOut(as_logits(p), y, np.ones(len(y))))

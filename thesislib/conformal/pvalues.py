@@ -8,6 +8,32 @@ import numpy as np
 
 # Equal scores that were reached by different fits differ by the solver's error, far below this.
 TIE = 1e-7
+# With fewer calibration rows than this, a class cannot be ruled out at the significance 0.05.
+_MIN_ROWS_FOR_OWN_POOL = 20
+# With fewer than this, a pool cannot be ruled out even at 0.1.
+_MIN_POOL_ROWS = 10
+
+
+def calibration_pools(sizes: np.ndarray, class_conditional: bool | str) -> np.ndarray:
+    """Number each class by its *pool*: the classes whose calibration rows it is compared with.
+
+    ``sizes`` has the calibration rows of each class. Under "pooled" the rare classes share a pool,
+    which the next smallest classes join until it is large enough to rule a class out.
+
+    >>> import numpy as np
+    >>> from thesislib.conformal.pvalues import calibration_pools
+    >>> calibration_pools(np.array([90, 6, 40, 8]), "pooled").tolist()
+    [0, 1, 2, 1]
+    """
+    if not class_conditional:
+        return np.zeros(len(sizes), dtype=int)
+    pools = np.arange(len(sizes))
+    n_rare = np.count_nonzero(sizes < _MIN_ROWS_FOR_OWN_POOL)
+    if class_conditional == "pooled" and n_rare:
+        smallest_first = np.argsort(sizes, kind="stable")
+        n_needed = np.searchsorted(np.cumsum(sizes[smallest_first]), _MIN_POOL_ROWS) + 1
+        pools[smallest_first[: max(n_rare, n_needed)]] = smallest_first[0]
+    return pools
 
 
 def count_in_sorted(reference: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -17,13 +43,12 @@ def count_in_sorted(reference: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.array([len(reference) - high, high - low])
 
 
-def sorted_references(
-    scores: np.ndarray, y: np.ndarray, n_classes: int, by_class: bool
-) -> list[np.ndarray]:
+def sorted_references(scores: np.ndarray, y: np.ndarray, pools: np.ndarray) -> list[np.ndarray]:
     """The held-out rows' scores under their own classes: one set for all, or one for each class."""
-    if by_class:
-        return [np.sort(scores[y == k]) for k in range(n_classes)]
-    return [np.sort(scores)]
+    by_pool = {pool: np.sort(scores[pools[y] == pool]) for pool in np.unique(pools)}
+    if len(by_pool) == 1:
+        return list(by_pool.values())
+    return [by_pool[pool] for pool in pools]
 
 
 def count_in_references(references: list[np.ndarray], scores: np.ndarray) -> np.ndarray:

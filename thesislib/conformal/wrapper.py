@@ -73,7 +73,8 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
     method : {"split", "cross"}, default="split"
     cv : int, splitter or "loo", default=10
     calibration_size : float, default=0.25
-    class_conditional, smoothing : bool, default=False
+    class_conditional : bool or "pooled", default=False
+    smoothing : bool, default=False
     group_copies : bool, default=True
         All as for :class:`ConformalECOCClassifier`.
     n_jobs : int, optional
@@ -115,7 +116,7 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
         method: str = "split",
         cv: Any = 10,
         calibration_size: float = 0.25,
-        class_conditional: bool = False,
+        class_conditional: bool | str = False,
         smoothing: bool = False,
         group_copies: bool = True,
         n_jobs: int | None = None,
@@ -171,7 +172,7 @@ class ConformalWrapper(ConformalClassifier, BaseLearnerOwner):
             )
         return Folds([np.arange(len(y))], len(y), range(1))
 
-    def _learn_exponent(self, scores: np.ndarray, y: np.ndarray) -> float:
+    def _learn_exponent(self, scores: np.ndarray, y: np.ndarray, pools: np.ndarray) -> float:
         if not _has_probabilities(self):
             return 1.0
         # A score is the logit of one minus the probability.
