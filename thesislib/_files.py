@@ -1,9 +1,16 @@
 """Replacing files so that a failed or killed run leaves the earlier ones whole."""
 
 import os
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_OWNER_ONLY = 0o600
+
+
+class PrivateBytes(bytes):
+    """The content of a file that only its owner may read."""
 
 
 def _beside(path: Path, role: str) -> Path:
@@ -19,9 +26,16 @@ def _naming(path: Path) -> Iterator[None]:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
-def _write_beside(path: Path, content: bytes) -> None:
+def _create_beside(path: Path, is_private: bool = False) -> Path:
+    """Make the file that is to replace ``path``. It has its mode before it has any content."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    _beside(path, "partial").write_bytes(content)
+    partial = _beside(path, "partial")
+    if is_private or path.is_file():
+        partial.touch(_OWNER_ONLY)
+        partial.chmod(
+            _OWNER_ONLY if is_private else stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR
+        )
+    return partial
 
 
 def _discard(path: Path) -> None:
@@ -34,8 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a file to write, which takes the place of ``path`` if the block ends well."""
     try:
         with _naming(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            yield _beside(path, "partial")
+            yield _create_beside(path)
             _beside(path, "partial").replace(path)
     finally:
         _discard(_beside(path, "partial"))
@@ -56,7 +69,7 @@ def replace_together(files: Mapping[Path, bytes | None]) -> None:
         for path, content in files.items():
             if content is not None:
                 with _naming(path):
-                    _write_beside(path, content)
+                    _create_beside(path, isinstance(content, PrivateBytes)).write_bytes(content)
         for path, content in files.items():
             existed = path.exists()
             begun.append((path, existed))

@@ -1,20 +1,42 @@
 """Keeping a user's words as text, in a CSV file that a spreadsheet will open."""
 
 import re
-from typing import Any
 
 import pandas as pd
 
+# A sign alone is harmless, as in +ve or +44 20, and an apostrophe there would spoil a join.
+_FORMULA = re.compile(
+    r"""\s* (?:
+        [=＝] .                             # any formula
+      | [-+@－＋＠] .* (?:
+            [^\W\d] [\w.]* \s* \(           # a call
+          | [!\[] | :// | \\\\              # a link to another sheet or file, or a command
+        )
+    )""",
+    flags=re.VERBOSE | re.DOTALL,
+)
 
-def as_text(cell: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula. An apostrophe prevents that."""
-    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell)
-    return f"'{cell}" if is_formula and not re.fullmatch(r"[+-][\d.]*", cell) else cell
+
+def as_text(cell: object) -> object:
+    """Put an apostrophe before a cell that a spreadsheet would run."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
-    table = table.rename(index=as_text, columns=as_text)
+    table = table.rename(columns=as_text)
+    if not isinstance(table.index, pd.RangeIndex):
+        table = table.rename(index=as_text)
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            table.isetitem(position, table.iloc[:, position].map(as_text))
+            column = table.iloc[:, position]
+            if any(as_text(cell) is not cell for cell in column.unique()):
+                table.isetitem(position, column.map(as_text))
     return table
+
+
+def csv_bytes(
+    table: pd.DataFrame, *, index: bool = True, header: bool = True, mark: bool = True
+) -> bytes:
+    """Without the byte-order ``mark``, Excel misreads every letter outside ASCII."""
+    text = without_formulas(table).to_csv(index=index, header=header, lineterminator="\n")
+    return text.encode("utf-8-sig" if mark and not text.isascii() else "utf-8", errors="replace")
