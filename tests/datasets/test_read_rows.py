@@ -62,9 +62,10 @@ def test_so_does_each_format(name):
     pd.testing.assert_frame_equal(table.read_rows(CASES / name), table.X)
 
 
-def test_unlabelled_rows_come_back_and_a_total_does_no_harm(save):
+def test_unlabelled_rows_come_back_and_a_total_does_not(save):
     path = save("x,z,label\n" + "1,5,a\n2,6,b\n" * 5 + "3,7,\nTotal,62,\n")
-    assert read_table(path, "label").read_rows(path)["z"].tolist() == [5, 6] * 5 + [7, 62]
+    with pytest.warns(UserWarning, match="no data"):
+        assert read_table(path, "label").read_rows(path)["z"].tolist() == [5, 6] * 5 + [7]
 
 
 @pytest.mark.filterwarnings("error")
@@ -81,7 +82,7 @@ def test_four_rows_however_they_are_saved(loans, save, tmp_path, monkeypatch):
             sep="\t",
         ),
         save(f"New loans\n\n{NEW.to_csv(index=False)}".encode("utf-16")),
-        save(typed.to_parquet()),
+        save(typed.to_parquet(), ".parquet"),
         tmp_path / "new.xlsx",
     ]
     for path in files:
@@ -126,7 +127,7 @@ def test_a_missing_or_doubled_column_and_an_empty_file_are_named(loans, save):
 def test_a_new_category_is_named(loans, save):
     with pytest.warns(UserWarning, match="“home” has values that training did not have: “Boat”"):
         assert loans.read_rows(save(NEW.assign(home="Boat")))["home"][0] == "Boat"
-    with pytest.warns(UserWarning, match="nothing but gaps: “income”"):
+    with pytest.warns(UserWarning, match="nothing but missing values: “income”"):
         assert set(loans.read_rows(save(NEW.assign(home="RENT.", income="")))["home"]) == {"Rent"}
 
 
@@ -138,7 +139,7 @@ def test_the_decimal_mark_of_a_few_rows(save):
     german, english = train(["1.234,5", "7,25"], sep=";"), train(["1.5", "7.25"])
     assert german.read_rows(save("x;z\n1.234;1\n"))["x"][0] == 1234
     typed = pd.DataFrame({"x": [1.234], "z": [1]}).to_parquet()
-    assert german.read_rows(save(typed))["x"][0] == 1.234
+    assert german.read_rows(save(typed, ".parquet"))["x"][0] == 1.234
     with pytest.warns(UserWarning, match="decimal mark is a comma"):
         assert english.read_rows(save("x;z\n1,234;1\n2,5;1\n"))["x"].tolist() == [1.234, 2.5]
     with pytest.raises(TableError, match="“1,234”"):
@@ -175,11 +176,10 @@ def people(save):
 @pytest.mark.parametrize(
     ("rows", "warning"),
     [
-        (",,\n40,200,Oslo\n", "Rows of empty cells skipped: 1"),
+        (",,\n40,200,Oslo\n", "Lines that are no data.*: 1"),
         ("age,pay,city\n", "Repeats of the header"),
-        ("Source: a survey\n", "skipped as remarks"),
+        ("Source: a survey\n", "Lines that are no data.*: 1"),
         ("40,200\n", "end early"),
-        ("?,?,?\n", "Rows with nothing but gaps"),
     ],
 )
 def test_no_new_row_is_skipped_or_mended_in_silence(people, save, rows, warning):

@@ -59,14 +59,15 @@ SAVED = {
     .replace("mid\n", "Mid\n", 1)
     .encode(),
 }
+SUFFIXES = {"gzip": ".CSV.gz", "arff": ".arff", "parquet": ".parquet"}
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read_content(content, target="kind"):
+    def read_content(content, target="kind", form=""):
         if isinstance(content, pd.DataFrame):
             content = content.to_csv(index=False)
-        path = tmp_path / "table.csv"
+        path = tmp_path / f"table{SUFFIXES.get(form, '.csv')}"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return read_table(path, target)
 
@@ -80,11 +81,11 @@ def assert_clean(table):
 
 @pytest.mark.parametrize("form", SAVED)
 def test_reads_like_the_clean_file(read, form):
-    assert_clean(read(SAVED[form]))
+    assert_clean(read(SAVED[form], form=form))
 
 
 def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as writer:
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as writer:
         pd.DataFrame({"About": ["nothing"]}).to_excel(writer, sheet_name="Cover")
         CLEAN.to_excel(writer, sheet_name="Data", startrow=3, startcol=2, index=False)
         writer.sheets["Data"]["A1"] = "A title"
@@ -126,13 +127,8 @@ def test_all_that_is_left_out_is_reported(read):
     frame.loc[:2, "kind"] = ["", "?", "rare"]
     table = read(frame)
     notes = " ".join(table.notes)
-    assert list(table.X) == ["weight", "town"] and len(table.y) == 27
-    for said in (
-        "“PatientID”, “name”",
-        "constant: “same”",
-        "no label (an empty cell, or “?”): 2",
-        "“rare”",
-    ):
+    assert list(table.X) == ["weight", "town"] and table.y.tolist() == ["rare", *CLEAN["kind"][3:]]
+    for said in ("“PatientID”, “name”", "constant: “same”", "no label: 2"):
         assert said in notes
 
 
@@ -153,7 +149,7 @@ def test_a_doubtful_decimal_mark_is_reported(read):
         (CSV.replace("town", "kind"), "kind", "Columns 2 and 3"),
         (CSV.replace('"', ""), "kind", "more cells than the header"),
         (CSV.replace("\n", '\n"', 1), "kind", "quote"),
-        (CLEAN.to_parquet()[:-20], "kind", "damaged"),
+        (CLEAN.to_parquet(), "kind", "not text.*under that suffix"),
         (b"\x89PNG\x00\x01\x02" * 3, "kind", "not text"),
     ],
     ids=range(11),
@@ -170,7 +166,7 @@ def test_a_bad_file_gets_one_line(read, content, target, cause):
 def test_a_limit_is_named(read, monkeypatch, kind, limit, form):
     monkeypatch.setitem(limits.LIMITS, kind, limit)
     with pytest.raises(TableError, match=f"limit of {limit} {kind}"):
-        read(SAVED[form])
+        read(SAVED[form], form=form)
 
 
 def test_long_cells_survive(tmp_path):

@@ -5,9 +5,10 @@ import pandas as pd
 from thesislib._parameters import check_choice
 from thesislib.datasets._location import DATA_FOLDER
 from thesislib.datasets.tables import LabelledTable
-from thesislib.datasets.tables.categories import SMALLEST_CLASS
 
 NAMES = ("automobile", "flare", "nursery", "page-blocks", "soybean", "splice")
+# With fewer rows, a class could not be in every one of five folds.
+_MIN_CLASS_ROWS = 5
 
 
 def load_confirmation(name: str) -> LabelledTable:
@@ -22,7 +23,7 @@ def load_confirmation(name: str) -> LabelledTable:
     check_choice("data set", name, NAMES)
     path = DATA_FOLDER / "confirmation" / f"{name}.csv.gz"
     table = pd.read_csv(path, dtype={"class": str}, keep_default_na=False, na_values=["", "?"])
-    kept = table.groupby("class")["class"].transform("size") >= SMALLEST_CLASS
+    kept = table.groupby("class")["class"].transform("size") >= _MIN_CLASS_ROWS
     notes = [f"Rows left out for being of a small class: {(~kept).sum()}."] * (not kept.all())
     table = table[kept].reset_index(drop=True)
     y, numeric = table.pop("class"), table.select_dtypes("number").columns

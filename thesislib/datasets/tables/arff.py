@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from thesislib.datasets.tables.grid import Declared, Grid, Row
-from thesislib.datasets.tables.limits import TableError, check_limit
+from thesislib.datasets.tables.limits import TableError
 
 # Spaces and commas both separate. A percent sign starts a comment.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%'"][^\s,{}%]*|['"]""")
@@ -15,17 +15,22 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _DATE_FIELDS = {
     "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "EEEE": "%A",
     "E": "%a", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "Z": "%z",
-    "X": "%z", "z": "%Z", "D": "%j",
+    "X": "%z", "z": "%z", "D": "%j", "k": "%H",
+}  # fmt: skip
+# The zones that Java writes by name, which strptime does not know.
+_OFFSETS = {
+    "GMT|UTC|WET": "+0000", "BST|CET|WEST": "+0100", "CEST|EET": "+0200", "JST": "+0900",
+    "EDT": "-0400", "EST|CDT": "-0500", "CST|MDT": "-0600", "MST|PDT": "-0700", "PST": "-0800",
 }  # fmt: skip
 
 
-class _Attribute(NamedTuple):
-    """``read`` checks a value. A sparse row leaves out those that equal ``zero``."""
+class Attribute(NamedTuple):
+    """``read`` checks a value. A sparse row leaves out those that are the first of ``levels``."""
 
     name: str
     type: Declared
     read: Callable[[str], str]
-    zero: str
+    levels: list[str]
 
 
 def _tokens(line: str) -> list[str]:
@@ -35,10 +40,15 @@ def _tokens(line: str) -> list[str]:
     return tokens
 
 
+def _unescaped(found: re.Match[str]) -> str:
+    code = found[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
+
+
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
-    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+    return re.sub(r"\\(u[\da-fA-F]{4}|.)", _unescaped, token[1:-1])
 
 
 def _number(text: str) -> str:
@@ -51,10 +61,18 @@ def _date_reader(pattern: str) -> Callable[[str], str]:
         return found[1] or _DATE_FIELDS.get(found[0]) or _DATE_FIELDS.get(found[0][:1], found[0])
 
     form = re.sub(r"'([^']+)'|([A-Za-z])\2*", field, pattern)
-    return lambda text: datetime.strptime(text, form).isoformat()
+
+    def read(text: str) -> str:
+        text = re.sub(r"GMT(?=[+-])", "", text)
+        for zones, offset in _OFFSETS.items() if "%z" in form else ():
+            text = re.sub(rf"\b({zones})\b", offset, text)
+        # Java's k counts the hours from 1 to 24.
+        return datetime.strptime(re.sub(r"(?<![\d:])24:", "00:", text), form).isoformat()
+
+    return read
 
 
-def _attribute(name: str, kind: str, *rest: str) -> _Attribute:
+def _attribute(name: str, kind: str, *rest: str) -> Attribute:
     name, values = _unquoted(name), [_unquoted(token) for token in rest if token != "}"]
     if kind == "{":
         declared = set(values)
@@ -64,21 +82,20 @@ def _attribute(name: str, kind: str, *rest: str) -> _Attribute:
                 raise ValueError(f"{text!r} is not among the values declared for {name!r}")
             return text
 
-        return _Attribute(name, "text", nominal, next(iter(values), ""))
+        return Attribute(name, "text", nominal, values or [""])
     if re.match("(?i)numeric|real|integer", kind):
-        return _Attribute(name, "number", _number, "0")
+        return Attribute(name, "number", _number, ["0"])
     if kind.lower() == "date":
         read = _date_reader(values[0] if values else "yyyy-MM-dd'T'HH:mm:ss")
-        return _Attribute(name, "date", read, "1970-01-01")
+        return Attribute(name, "date", read, ["1970-01-01"])
     if kind.lower() == "string":
-        return _Attribute(name, "text", str, "")
+        return Attribute(name, "text", str, [""])
     raise ValueError(f"attributes of the type {kind!r} are not read")
 
 
-def _row(tokens: list[str], attributes: list[_Attribute], notes: list[str]) -> Row:
+def _row(tokens: list[str], attributes: list[Attribute]) -> Row:
     if len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}"):
-        del tokens[-3:]
-        notes += [note] if (note := "The rows' weights are not used.") not in notes else []
+        del tokens[-3:]  # the row's weight
     given: Iterable[tuple[int, str]] = enumerate(tokens)
     if tokens[0] == "{":
         places, values = tokens[1:-1:2], tokens[2:-1:2]
@@ -87,14 +104,14 @@ def _row(tokens: list[str], attributes: list[_Attribute], notes: list[str]) -> R
         given = zip(map(int, places), values, strict=True)
     elif len(tokens) != len(attributes):
         raise ValueError(f"it has {len(tokens)} values for {len(attributes)} attributes")
-    row = [attribute.zero for attribute in attributes]
+    row = [attribute.levels[0] for attribute in attributes]
     for place, token in given:
         row[place] = "" if token == "?" else attributes[place].read(_unquoted(token))
     return row
 
 
-def read_arff(lines: Iterable[str], encoding: str, notes: list[str]) -> Grid:
-    attributes: list[_Attribute] = []
+def parse_arff(lines: Iterable[str]) -> tuple[list[Attribute], Iterator[Row]]:
+    attributes: list[Attribute] = []
 
     def parse() -> Iterator[Row]:
         """Yields an empty row at the end of the header."""
@@ -106,7 +123,7 @@ def read_arff(lines: Iterable[str], encoding: str, notes: list[str]) -> Grid:
                 if not tokens or (not in_data and "{" in tokens and "}" not in tokens):
                     continue
                 if in_data:
-                    yield _row(tokens, attributes, notes)
+                    yield _row(tokens, attributes)
                 elif tokens[0].lower() == "@attribute" and len(tokens) > 2:
                     attributes.append(_attribute(*tokens[1:]))
                 elif in_data := tokens[0].lower() == "@data":
@@ -120,6 +137,10 @@ def read_arff(lines: Iterable[str], encoding: str, notes: list[str]) -> Grid:
     rows = parse()
     if next(rows, None) is None or not attributes:
         raise TableError("It is ARFF with no @attribute or no @data line.")
-    check_limit("columns", len(attributes))
-    names, types = [one.name for one in attributes], [one.type for one in attributes]
-    return Grid(rows, f"ARFF, in {encoding}", names=names, types=types)
+    return attributes, rows
+
+
+def read_arff(lines: Iterable[str]) -> Grid:
+    attributes, rows = parse_arff(lines)
+    names, types, *_ = zip(*attributes, strict=True)
+    return Grid(rows, "ARFF (any weights of rows are not used)", names=names, types=types)

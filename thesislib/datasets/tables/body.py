@@ -1,4 +1,4 @@
-"""From a grid to its header, and its rows of data in chunks."""
+"""From a grid to its header, and the lines below it in chunks."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from thesislib.datasets.tables.grid import Grid, Row, tidy
-from thesislib.datasets.tables.header import find_header, is_data
+from thesislib.datasets.tables.grid import BLANKS, Grid, Row, last_filled, tidy
+from thesislib.datasets.tables.header import find_header, is_data, is_subheader, join_header
 from thesislib.datasets.tables.limits import (
     CELLS_AT_ONCE,
     PREAMBLE_ROWS,
@@ -16,31 +16,40 @@ from thesislib.datasets.tables.limits import (
     check_limit,
 )
 
-_BLANKS = " \t\n\r\f\v\xa0\u202f\u2009\u3000\u200b\ufeff\x1a"
+_MAX_HEADER_ROWS = 4
+_TOTAL = re.compile(r"(?i)(.* |sub-?)?(totals?|sum|average|mean|summe|gesamt|итого|合计):?")
 _strip = np.frompyfunc(str.strip, 2, 1)
-
-
-def _width(row: Row) -> int:
-    return next((k + 1 for k in reversed(range(len(row))) if row[k].strip(_BLANKS)), 0)
 
 
 def _has_row_names(header: Row, rows: Sequence[Row], separator: str) -> bool:
     """R's write.table gives its first column, of distinct names or numbers, no heading."""
     names = {row[0] for row in rows}
     return (
-        all(_width(row) <= len(header) + 1 <= len(row) for row in rows)
-        and any(_width(row) > len(header) for row in rows)
+        {len(row) for row in rows} == {len(header) + 1}
+        and any(row[-1] for row in rows)
         and len(names) == len(rows)
         and not any(re.fullmatch(r"-?\d*[.,]\d+", name) for name in names)
         and (separator == " " or not re.search(r"(?i)(^|[\W_])id$", header[0]))
     )
 
 
+def possible_remarks(cells: np.ndarray) -> Iterator[tuple[int, int, bool]]:
+    """Find the lines that hold one cell, as a heading or a footnote does, or begin like a total.
+
+    Yields each one's position, that of its first filled cell, and whether it is a total.
+    """
+    is_filled = cells != ""
+    first, n_filled = is_filled.argmax(axis=1), is_filled.sum(axis=1)
+    for line, column in enumerate(first.tolist()):
+        is_total = bool(_TOTAL.fullmatch(cells[line, column]))
+        if is_total or n_filled[line] == 1 < cells.shape[1]:
+            yield line, column, is_total
+
+
 class Body:
     """``header`` has a heading per column. In a file with none, those are the numbers from 0.
 
-    ``known`` is the training file's header, if this is a file of new rows. ``remarks`` says, at
-    the end, which rows were skipped or mended.
+    ``known`` are the rows of the training file's header, if this is a file of new rows.
     """
 
     def __init__(
@@ -49,114 +58,110 @@ class Body:
         wanted: Collection[str],
         has_header: bool,
         notes: list[str],
-        known: Row = (),
+        known: Sequence[Row] = (),
     ) -> None:
-        self.grid, self._notes, self._counts = grid, notes, Counter[str]()
-        self._known, self._repeated = known, list[str]()
-        # Rows of empty cells, by the number of filled rows above them.
-        self._blanks, self._start = Counter[int](), 0
+        self.grid = grid
+        self.header_rows: Sequence[Row] = []
+        self._counts = Counter[str]()
         if grid.names:
             self.header, self._rows = [tidy(name) for name in grid.names], grid.rows
             return
-        rows = self._filled_rows()
-        first = list(islice(rows, PREAMBLE_ROWS))
-        if not first:
+        first = list(islice(grid.rows, PREAMBLE_ROWS))
+        if not any(map(last_filled, first)):
             raise TableError("It is empty.")
-        check_limit("columns", max(map(_width, first)))
+        check_limit("columns", max(map(last_filled, first)))
         if has_header:
-            position, n_named = find_header(first, wanted)
-            if not n_named and len(first) > 1 and is_data(first, position, wanted, True):
-                start = " | ".join(first[position])[:60]
-                raise TableError(
-                    f"It has no header: its first row, {start!r}, is like the rest. Add one, or "
-                    "use --no-header (header=False) and a column's number, from 0."
-                )
-            self.header = self._headings(first[position], first[position + 1 :])
+            start, stop = _header_span(first, wanted, known)
+            self.header_rows = first[start:stop]
+            self.header = self._headings([row for row in first[stop:] if last_filled(row)], known)
         else:
             # Only a line with a single cell is taken for a title. Any other may be data with gaps.
-            size = len if known and grid.separator else _width
-            position = next((k for k, row in enumerate(first) if size(row) > 1), 0)
-            # A last cell that is empty is a gap, if training had a column there.
-            width = max(*map(_width, first), min(max(map(size, first)), len(known)))
+            size = len if known and grid.separator else last_filled
+            start = stop = next((k for k, row in enumerate(first) if size(row) > 1), 0)
+            # A last cell that is empty is a missing value, if training had a column there.
+            n_known = len(known[0]) if known else 0
+            width = max(*map(last_filled, first), min(max(map(size, first)), n_known))
             self.header = [str(k) for k in range(width)]
-        if position:
-            notes.append(
-                f"Lines skipped above the {'header' if has_header else 'data'}: {position}."
-            )
-        self._start = position + has_header
-        self._rows = chain(first[self._start :], rows)
+        if start:
+            notes.append(f"Lines skipped above the table: {start}.")
+        if stop - start > 1:
+            notes.append(f"The header has {stop - start} rows.")
+        self._rows = chain(first[stop:], grid.rows)
 
-    def _filled_rows(self) -> Iterator[Row]:
-        """A lone cell after an empty row is a remark, and is cut to that cell as if it stood alone."""
-        after_blank, n_filled, n_blank = False, 0, 0
-        for row in self.grid.rows:
-            if is_filled := any(row) and bool("".join(row).strip(_BLANKS)):
-                if n_blank:
-                    self._blanks[n_filled], n_blank = n_blank, 0
-                n_filled += 1
-                yield row[:1] if after_blank and _width(row) == 1 else row
-            else:
-                n_blank += bool(row)
-            after_blank = not is_filled
-
-    def _headings(self, row: Row, beneath: Sequence[Row]) -> list[str]:
-        header = [tidy(cell) for cell in row[: _width(row)]]
-        if not self.grid.separator:
+    def _headings(self, beneath: Sequence[Row], known: Sequence[Row]) -> list[str]:
+        header = join_header(self.header_rows)
+        if not self.grid.separator and beneath:
             # A sheet's column needs no heading, if it is more than a remark in the margin.
-            widths = sorted(map(_width, beneath))
-            header += [""] * (widths[len(widths) // 2] - len(header) if widths else 0)
-        elif (
-            len(row) == len(header)
-            # A few new rows cannot show whether a further cell is a name or a mistake.
-            and not any(self._known[:1])
-            and _has_row_names(header, beneath, self.grid.separator)
-        ):
-            self._notes.append("The first column has no heading, and is taken for row names.")
+            usual_width = int(np.median(list(map(last_filled, beneath))))
+            return header + [""] * (usual_width - len(header))
+        # A few new rows cannot show whether a further cell is a name or a mistake.
+        may_have_names = len(self.header_rows[0]) == len(header) and not (known and known[0][0])
+        if may_have_names and _has_row_names(header, beneath, self.grid.separator):
             return ["", *header]
-        # A header of numbers could be a row of data too.
-        if any(re.search(r"[^\W\d]", heading) for heading in header):
-            self._repeated = header
         return header
 
-    def _fitted(self, row: Row, number: int) -> Row | None:
+    def _fitted(self, row: Row, number: int) -> Row:
         """Pad or cut a row to the header's width."""
         width = len(self.header)
-        if len(row) == 1 and width > 2:
-            self._counts["Lines skipped as remarks, for having a single cell"] += 1
-            return None
-        if len(row) < width:
-            self._counts["Rows that end early, and are filled up with gaps"] += 1
-            return [*row, *[""] * (width - len(row))]
-        if _width(row) > width and self.grid.separator:
+        if last_filled(row) > width and self.grid.separator:
             raise TableError(
                 f"Data row {number} has more cells than the header has names: "
                 f"{' | '.join(row)[:80]!r}. Name every column, and quote values that hold the "
                 "separator."
             )
-        if _width(row) > width:
+        if last_filled(row) > width:
             self._counts["Rows with cells to the right of the table, which are ignored"] += 1
-        return row[:width] if _width(row[:width]) else None
+        if 1 < len(row) < width:
+            self._counts["Rows that end early, and are filled up with missing values"] += 1
+        return [*row[:width], *[""] * (width - len(row))]
 
-    def _data_rows(self) -> Iterator[Row]:
-        width, repeated, number = len(self.header), self._repeated, 1
-        last = repeated[-1] if repeated else None
-        for given in self._rows:
-            if (row := given if len(given) == width else self._fitted(given, number)) is None:
+    def _lines(self) -> Iterator[Row]:
+        """A repeat of the header comes as an empty line. Blank lines at the end do not come."""
+        empty, n_blank = [""] * len(self.header), 0
+        # A header of numbers could be a row of data too.
+        repeats = [row for row in self.header_rows if re.search(r"[^\W\d]", "".join(row))]
+        for number, row in enumerate(self._rows, 1):
+            if len(row) < 2 and not last_filled(row) and not self.grid.names:
+                n_blank += 1
                 continue
-            if row[-1].strip() == last and list(map(tidy, row)) == repeated:
-                self._counts["Repeats of the header left out"] += 1
-                continue
-            number += 1
-            yield row
+            yield from [empty] * n_blank
+            n_blank = 0
+            if row in repeats:
+                self._counts["Repeats of the header, which are no data"] += 1
+                row = empty
+            yield row if len(row) == len(empty) else self._fitted(row, number)
 
     def chunks(self) -> Iterator[np.ndarray]:
         """Yield arrays of stripped cells. NumPy's StringDType is smaller, but unsound up to 2.3.1."""
-        rows, size = self._data_rows(), max(CELLS_AT_ONCE // len(self.header), 50)
-        while part := list(islice(rows, size)):
-            yield _strip(np.array(part, dtype=object), _BLANKS)
+        lines, size = self._lines(), max(CELLS_AT_ONCE // len(self.header), 50)
+        while part := list(islice(lines, size)):
+            yield _strip(np.array(part, dtype=object), BLANKS)
 
     @property
     def remarks(self) -> list[str]:
-        n_blank = sum(count for above, count in self._blanks.items() if above >= self._start)
-        counts = self._counts + Counter({"Rows of empty cells skipped": n_blank})
-        return [f"{what}: {count:,}." for what, count in counts.items()]
+        """Which lines were mended. It is complete once all are read."""
+        return [f"{what}: {count:,}." for what, count in self._counts.items()]
+
+
+def _header_span(rows: list[Row], wanted: Collection[str], known: Sequence[Row]) -> tuple[int, int]:
+    """Where the header starts and stops. A new file is too short to tell, so it follows training."""
+    start, n_named = find_header(rows, wanted)
+    if n_named < 2 and is_data(rows[start:]):
+        raise TableError(
+            f"It has no header: its first row, {' | '.join(rows[start])[:60]!r}, is like the rest. "
+            "Add one, or use --no-header (header=False) and a column's number, from 0."
+        )
+    known_cells = {cell for row in known for cell in row}
+
+    def goes_on(position: int) -> bool:
+        if not known:
+            return position > start and is_subheader(rows[position:])
+        is_known = [cell in known_cells for cell in rows[position] if cell]
+        return len(known) > 1 and 2 * sum(is_known) > len(is_known)
+
+    stop = start + 1
+    while start and goes_on(start - 1):
+        start -= 1
+    while stop < min(len(rows), start + (len(known) or _MAX_HEADER_ROWS)) and goes_on(stop):
+        stop += 1
+    return start, stop

@@ -2,29 +2,32 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from thesislib.datasets.tables.grid import tidy
+from thesislib.datasets.tables.grid import listing, tidy
 
 _GAPS = {"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "<na>", "\\n", "-", "–", "—", "."}
 _YES_NO = {
     **dict.fromkeys(["yes", "y", "true", "t", "wahr", "ja", "1", "1.0"], 1.0),
     **dict.fromkeys(["no", "n", "false", "f", "falsch", "nein", "0", "0.0"], 0.0),
 }
-# A spelling is rare if the common one has 20 times its rows, or it is too small to be a class.
-_RARE_FACTOR, SMALLEST_CLASS = 20, 5
+# A spelling is rare if the common one has this many times its rows ...
+_RARE_FACTOR = 20
+# ... or if it has fewer rows than this, and the common one over twice as many.
+FEW_ROWS = 5
 
 
 def is_gap(cell: str) -> bool:
     return cell.lower() in _GAPS
 
 
-def fits_among(mark: str, words: Collection[str]) -> bool:
+def _fits_among(mark: str, words: Collection[str]) -> bool:
     """Whether a sign for a gap is rather a value: - beside +, or NA beside EU and AS."""
     if mark == "-":
         return "+" in words
@@ -42,21 +45,6 @@ def _case_key(word: str) -> str:
 def _loose_key(word: str) -> str:
     """Also ignores a final stop, and the ".0" that pandas gives whole numbers among gaps."""
     return _case_key(unicodedata.normalize("NFKC", word).removesuffix(".0").rstrip("."))
-
-
-def usual_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
-    """Return the common spelling of each rare one, and the near twins that are not safe to merge."""
-    usual, alike = dict[str, str](), dict[str, str]()
-    merged, apart = {}, dict[str, None]()
-    for word, count in Counter(counts).most_common():
-        if (common := usual.setdefault(_case_key(word), word)) != word:
-            if count * (2 if count < SMALLEST_CLASS else _RARE_FACTOR) < counts[common]:
-                merged[word] = common
-            else:
-                apart |= dict.fromkeys([common, word])
-        elif (twin := alike.setdefault(_loose_key(word), word)) != word:
-            apart |= dict.fromkeys([twin, word])
-    return merged, list(apart)
 
 
 @dataclass(frozen=True)
@@ -80,10 +68,10 @@ class Categories:
     spellings: Mapping[str, str]
 
     @cached_property
-    def _by_key(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = {}
+    def by_key(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
         for spelling, category in self.spellings.items():
-            found.setdefault(_loose_key(spelling), set()).add(category)
+            found[_loose_key(spelling)].add(category)
         return found
 
     def category(self, cell: str) -> str | None:
@@ -92,8 +80,42 @@ class Categories:
             return self.spellings[word]
         if is_gap(word):
             return None
-        twins = self._by_key.get(_loose_key(word), ())
+        twins = self.by_key.get(_loose_key(word), ())
         return next(iter(twins)) if len(twins) == 1 else word
 
     def read(self, cells: Sequence[str]) -> np.ndarray:
         return np.array([self.category(cell) or np.nan for cell in cells], dtype=object)
+
+
+def learn_categories(
+    cells: np.ndarray, as_written: bool, is_missing: Callable[[str], bool] = is_gap
+) -> tuple[Categories, list[str]]:
+    """Return the categories, and a remark on each guess. Only a rare slip of case is merged."""
+    counts = Counter(map(tidy, cells))
+    signs = [word for word in counts if is_gap(word) and word]
+    values = [
+        word for word in signs if as_written or not is_missing(word) or _fits_among(word, counts)
+    ]
+    usual, spellings = dict[str, str](), {}
+    for word, count in counts.most_common():
+        if word in values or not is_gap(word):
+            common = usual.setdefault(_case_key(word), word)
+            is_rare = count * (2 if count < FEW_ROWS else _RARE_FACTOR) < counts[common]
+            spellings[word] = common if is_rare and not as_written else word
+    form = Categories(spellings)
+    guesses = {
+        "has rare spellings that are merged into a common one": spellings.keys()
+        - spellings.values(),
+        "has values that are spelt nearly alike, and are kept apart": {
+            word for twins in form.by_key.values() if len(twins) > 1 for word in twins
+        },
+        "has signs that are read as missing, unless you name it in --keep": {*signs}
+        - {*values, "?"},
+        "has signs that are read as values, and not as missing": {*values},
+    }
+    return form, [f"{guess}: {listing(sorted(words))}" for guess, words in guesses.items() if words]
+
+
+def spelt_as(labels: pd.Series, classes: Collection[str]) -> pd.Series:
+    """Spell the labels as those classes, where they differ as a slip does."""
+    return labels.map(Categories({name: name for name in classes}).category)

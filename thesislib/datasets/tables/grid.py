@@ -4,8 +4,11 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+import pandas as pd
+
 Row = Sequence[str]
-Declared = Literal["number", "date", "flag", "text"]
+Declared = Literal["number", "date", "duration", "flag", "text"]
+BLANKS = " \t\n\r\f\v\xa0\u202f\u2009\u3000\u200b\ufeff\x1a"
 
 
 class Grid(NamedTuple):
@@ -20,6 +23,16 @@ class Grid(NamedTuple):
     separator: str = ""
     names: Sequence[str] = ()
     types: Sequence[Declared] = ()
+    guessed_encoding: str = ""
+
+
+def count_filled(row: Row) -> int:
+    return sum(bool(cell.strip(BLANKS)) for cell in row)
+
+
+def last_filled(row: Row) -> int:
+    """The row's width, without the empty cells at its end."""
+    return next((k + 1 for k in reversed(range(len(row))) if row[k].strip(BLANKS)), 0)
 
 
 def tidy(text: str) -> str:
@@ -30,7 +43,9 @@ def tidy(text: str) -> str:
 
 def as_text(value: object) -> str:
     """A spreadsheet stores the label or heading 1 as 1.0."""
-    if value is None or value != value:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if pd.isna(value) is True:
         return ""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 

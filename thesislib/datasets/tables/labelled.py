@@ -1,7 +1,8 @@
 """A file as features, labels, and an account of how it was read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cache
 from os import PathLike
 from typing import Any
 
@@ -11,18 +12,17 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
-from thesislib.datasets.tables import features
-from thesislib.datasets.tables.body import Body
-from thesislib.datasets.tables.categories import Categories
+from thesislib.datasets.tables import features, roles
+from thesislib.datasets.tables.body import Body, possible_remarks
 from thesislib.datasets.tables.features import DecimalMark, Feature
-from thesislib.datasets.tables.formats import Encoding, open_grid
-from thesislib.datasets.tables.grid import listing
-from thesislib.datasets.tables.header import column_names, count_named, find_column, find_number
+from thesislib.datasets.tables.formats import Source, open_grid
+from thesislib.datasets.tables.grid import Row, listing
+from thesislib.datasets.tables.header import column_names, count_named, find_column
 from thesislib.datasets.tables.labels import read_labels, repeat_warnings
 from thesislib.datasets.tables.limits import TableError, check_shape
 from thesislib.datasets.tables.reading import Reading, as_frame
 
-MOST_CATEGORIES = 30
+_MAX_CATEGORIES = 30
 Column = str | int
 
 
@@ -33,12 +33,15 @@ class LabelledTable:
     Attributes
     ----------
     X : DataFrame
-        Float and text columns, with NaN for gaps.
+        Float and text columns, with NaN for missing values.
     y : Series of str
     notes : list of str
         How the file was read, and all that was left out.
     groups : Series of str, or None
-        The column that ``groups`` named.
+        The subject of each row: the column that ``groups`` named, or else one whose values repeat
+        and that is named like an id or a person.
+    times : Series of float, or None
+        The column that ``time`` named.
     """
 
     X: pd.DataFrame
@@ -48,6 +51,7 @@ class LabelledTable:
     reading: Reading | None = field(default=None, repr=False)
     # Where in the file's data each labelled row is.
     rows: np.ndarray | None = field(default=None, repr=False)
+    times: pd.Series | None = None
 
     def encoder(self) -> Any:
         """Return an unfitted first step for a ``Pipeline``, which turns X into numbers.
@@ -57,7 +61,7 @@ class LabelledTable:
         """
         one_hot = OneHotEncoder(
             handle_unknown="infrequent_if_exist",
-            max_categories=MOST_CATEGORIES,
+            max_categories=_MAX_CATEGORIES,
             sparse_output=False,
         )
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
@@ -66,7 +70,7 @@ class LabelledTable:
             (one_hot, make_column_selector(dtype_exclude="number")),
         )
 
-    def read_rows(self, path: str | PathLike, *, encoding: str | None = None) -> pd.DataFrame:
+    def read_rows(self, path: Source, *, encoding: str | None = None) -> pd.DataFrame:
         """Read another file as this one was read, into a table like X with a row per data row.
 
         It needs no labels, and may have another format, separator or order of columns. A warning
@@ -80,80 +84,92 @@ class LabelledTable:
         if self.reading is None:
             raise ValueError("Only a table that read_table made knows how to read further rows.")
         notes: list[str] = []
-        rows = pd.concat([chunk.X for chunk in self.reading.chunks(path, encoding, notes)])
+        chunks = self.reading.chunks(path, encoding, notes)
+        rows = pd.concat([chunk.X[chunk.is_data] for chunk in chunks], ignore_index=True)
         repeat_warnings(notes)
         return rows
 
 
-def _all_cells(body: Body) -> np.ndarray:
-    parts = [np.empty((0, len(body.header)), dtype=object)]
+def _data_rows(body: Body, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cells, and where among the file's lines each row is.
+
+    Empty lines are left out, and so are remarks whose first word is nowhere else in its column.
+    """
+    parts, is_filled = [np.empty((0, len(body.header)), dtype=object)], []
     for chunk in body.chunks():
-        parts.append(chunk)
+        is_filled += (filled := (chunk != "").any(axis=1)).tolist()
+        parts.append(chunk[filled])
         check_shape(sum(map(len, parts)), len(body.header))
-    return np.concatenate(parts)
+    cells = np.concatenate(parts)
+    is_repeated = cache(lambda column: pd.Index(cells[:, column]).duplicated(keep=False))
+    suspects = () if body.grid.names else possible_remarks(cells)
+    remarks = {row: cells[row, k] for row, k, _ in suspects if not is_repeated(k)[row]}
+    if remarks:
+        notes.append(
+            f"Lines left out as headings, footnotes or totals: {listing(remarks.values())}."
+        )
+    return np.delete(cells, [*remarks], axis=0), np.delete(np.flatnonzero(is_filled), [*remarks])
 
 
-def _find(body: Body, has_header: bool, columns: Column | Iterable[Column] | None) -> list[int]:
-    given = [columns] if isinstance(columns, Column) else columns or ()
-    if not has_header and not body.grid.names:
-        return [find_number(len(body.header), str(column)) for column in given]
-    return [find_column(body.header, str(column)) for column in given]
-
-
-def listed_columns(body: Body, columns: Column | Iterable[Column]) -> list[str]:
+def listed_columns(header: Row, columns: Column | Iterable[Column] | None) -> list[str]:
     """Names may come in one string with commas, unless that is a name itself."""
-    names = map(str, [columns] if isinstance(columns, Column) else columns)
+    names = map(str, [columns] if isinstance(columns, Column) else columns or ())
     return [
         part
         for name in names
-        for part in ([name] if count_named(body.header, [name]) else name.split(","))
+        for part in ([name] if count_named(header, [name]) else name.split(","))
     ]
 
 
 def _learn_features(
     body: Body,
     cells: np.ndarray,
-    rows: np.ndarray,
     places: list[int],
     kept: list[int],
     notes: list[str],
 ) -> tuple[dict[str, Feature], dict[str, np.ndarray], list[str]]:
-    """Return how to read each feature, its values in the labelled ``rows``, and the identifiers."""
+    """Return how to read each feature, its values, and the identifiers."""
     names, grid, mark = column_names(body.header), body.grid, DecimalMark()
     if grid.separator:
-        sample = np.ix_(rows[:: -(-len(rows) // 2000)], np.array(places[:: -(-len(places) // 200)]))
-        mark = features.find_decimal_mark(cells[sample], grid.separator, notes)
+        mark = features.find_decimal_mark(cells[:, places], grid.separator, notes)
     learnt, values, identifiers, constant = {}, {}, [], []
     for place in places:
-        name, column, is_kept = names[place], cells[rows, place], place in kept
-        declared = grid.types[place] if grid.types else None
-        feature, remarks = features.learn_feature(column, declared, mark, is_kept)
+        name, column = names[place], cells[:, place]
+        declared = "text" if place in kept else grid.types[place] if grid.types else None
+        feature, remarks = features.learn_feature(column, declared, mark)
         read = feature.read(column)[0]
-        if not is_kept and features.is_constant(feature, read):
+        if place not in kept and features.is_constant(feature, read):
             constant += [name] if body.header[place] or column.any() else []
             continue
-        if not is_kept and features.is_identifier(name, feature, column, read):
+        if place not in kept and roles.is_identifier(name, feature, column, read):
             identifiers.append(name)
-            notes += [f"The column “{name}” {one}." for one in remarks if one.startswith("may")]
+            causes = [remark for remark in remarks if remark.startswith(features.UNREAD)]
+            if causes or not roles.is_named_like_an_id(name):
+                cause = causes[0] if causes else "names or numbers the rows, or is free text"
+                notes.append(
+                    f"The column “{name}” {cause}. It is left out, since it seldom repeats."
+                )
             continue
-        if len(rows) < len(cells) and not isinstance(feature.form, Categories):
-            # A footer's "Total" must not stop the training file itself from being read again.
-            others = feature.read(np.delete(cells[:, place], rows))[1]
-            feature = replace(feature, known_gaps=frozenset(others))
-        if features.names_subjects(name) and not is_kept:
-            remarks.append(
-                "is a feature, since its values repeat. If it names subjects, use --groups"
-            )
         learnt[name], values[name] = feature, read
         notes += [f"The column “{name}” {remark}." for remark in remarks]
     if identifiers:
-        notes.append(
-            f"Columns left out as identifiers or free text: {listing(identifiers, 50)}. "
-            "To use one, name it in --keep."
-        )
+        notes.append(f"No features, unless you name them in --keep: {listing(identifiers, 50)}.")
     if constant:
         notes.append(f"Columns left out as empty or constant: {listing(constant)}.")
     return learnt, values, identifiers
+
+
+def _read_times(cells: np.ndarray, name: str) -> pd.Series:
+    mark = features.find_decimal_mark(cells[:, None], ",", [])
+    feature, _ = features.guess_feature(cells, mark)
+    times = pd.Series(feature.read(cells)[0], name=name)
+    is_unread = times.isna() | (times.dtype != float)
+    if is_unread.any():
+        raise TableError(
+            f"The time column {name!r} has “{cells[is_unread.argmax()]}”. Give every labelled row a "
+            "number, or a date such as 2021-03-04."
+        )
+    return times
 
 
 def read_table(
@@ -165,11 +181,12 @@ def read_table(
     drop: Column | Iterable[Column] = (),
     header: bool = True,
     groups: Column | None = None,
+    time: Column | None = None,
 ) -> LabelledTable:
     """Read a labelled table from CSV, TSV, Excel, OpenDocument, Parquet or ARFF.
 
-    Identifier columns, rows with no label and classes of under five rows are left out. ``notes``
-    names those, and every other guess. Workbooks and Parquet need the ``book`` extra.
+    The suffix names the format. Identifier columns and rows with no label are left out. ``notes``
+    names those, and every other guess. Workbooks and Parquet need the ``report`` extra.
 
     Parameters
     ----------
@@ -177,59 +194,78 @@ def read_table(
     target : str or int
         The name of the label column, in any letter case.
     encoding : str, optional
-        Of a text file, such as "cp1251". The default finds UTF-8, UTF-16 or Windows-1252.
+        Of a text file, such as "cp1251". The default finds Unicode or a common code page.
     keep : list of names
-        Columns to take as written: they are not left out, their spellings are not merged, and a word
-        such as NA is a value. The target may be among them.
+        Columns to take as categories, as written: they are not left out, their spellings are not
+        merged, and a word such as NA is a value. The target may be among them.
     drop : list of names
         Columns to leave out.
     header : bool, default=True
         If False, the first row is data, and columns go by their numbers from 0. The last is also -1.
     groups : str, optional
         The column that says which rows belong to one subject. It is no feature.
+    time : str, optional
+        The column of dates or numbers that says when each row arose. It is no feature.
 
     Raises
     ------
     TableError
         A ``ValueError`` whose message names the file and the cause.
     """
-    notes, wanted = list[str](), [str(target)] if header else []
-    with open_grid(path, wanted, Encoding(encoding), True, notes) as grid:
+    notes, wanted = list[str](), [str(target)]
+    with open_grid(path, wanted, notes, encoding) as grid:
         body = Body(grid, wanted, header, notes)
-        (label,), group = _find(body, header, target), _find(body, header, groups)
-        kept, dropped = (_find(body, header, listed_columns(body, one)) for one in (keep, drop))
-        names, cells = column_names(body.header), _all_cells(body)
+        has_names = header or bool(grid.names)
+        label = find_column(body.header, str(target), has_names)
+        group, timed, kept, dropped = (
+            [find_column(body.header, name, has_names) for name in listed_columns(body.header, one)]
+            for one in (groups, time, keep, drop)
+        )
+        if len(group) > 1 or len(timed) > 1:
+            raise TableError("The groups and the time each take one column.")
+        names = column_names(body.header)
+        cells, lines = _data_rows(body, notes)
         notes += body.remarks
-        if clash := ({label, *kept} & {*dropped}) | ({label} & {*group}):
+        if clash := ({label, *kept} & {*dropped}) | ({label} & {*group, *timed}):
             raise TableError(f"The column {names[clash.pop()]!r} is given two roles.")
+
         as_written = label in kept or (bool(grid.types) and grid.types[label] == "text")
         y = read_labels(cells[:, label], names[label], as_written, notes)
-        rows = y.index.to_numpy()
-        if not header and not grid.names:
+        cells, lines, y = cells[y.index], lines[y.index], y.reset_index(drop=True)
+        if not has_names:
             notes.append(
-                f"Columns are numbered from 0. The labels are in {label}, and begin “{y.iloc[0]}”."
+                f"Columns are numbered from 0. The labels are in {label}, and begin “{y[0]}”."
             )
         if dropped:
             notes.append(f"Columns left out as asked: {listing([names[k] for k in dropped], 50)}.")
-        if not (places := sorted(set(range(len(names))) - {label, *group, *dropped})):
+        if not (places := sorted(set(range(len(names))) - {label, *group, *timed, *dropped})):
             raise TableError(f"It has no column beside the target {names[label]!r}.")
-        learnt, values, identifiers = _learn_features(body, cells, rows, places, kept, notes)
+        learnt, values, identifiers = _learn_features(body, cells, places, kept, notes)
         if not learnt:
             raise TableError(f"No usable feature is left. {' '.join(notes[1:])}")
+        times = _read_times(cells[:, timed[0]], names[timed[0]]) if timed else None
+
+    # Dropping a column of subjects does not make their rows independent.
+    unused = [*identifiers, *(names[place] for place in dropped)]
+    ids = {name: cells[:, names.index(name)] for name in filter(roles.is_named_like_an_id, unused)}
+    subject = names[group[0]] if group else roles.find_subjects(as_frame(ids, y.index), y)
     subjects = None
-    for place in group:
-        subjects = pd.Series(cells[rows, place], dtype=object, name=names[place])
+    if subject is not None:
+        subjects = pd.Series(cells[:, names.index(subject)], dtype=object, name=subject)
+        notes.append(
+            f"“{subject}” says which rows belong together. Groups: {subjects.nunique():,}."
+        )
         if n_blank := (subjects == "").sum():
             notes.append(f"Rows with no group, which are kept together: {n_blank:,}.")
     reading = Reading(
-        tuple(body.header),
-        header or bool(grid.names),
-        label,
-        learnt,
-        (*identifiers, *(names[place] for place in group)),
-        grid.separator,
-        encoding,
+        header=tuple(body.header),
+        has_header=has_names,
+        target=label,
+        features=learnt,
+        identifiers=(*identifiers, *(names[place] for place in (*group, *timed))),
+        separator=grid.separator,
+        encoding=encoding or grid.guessed_encoding or None,
+        header_rows=tuple(body.header_rows),
     )
     repeat_warnings(notes)
-    X = as_frame(values, pd.RangeIndex(len(rows)))
-    return LabelledTable(X, y.reset_index(drop=True), notes, subjects, reading, rows)
+    return LabelledTable(as_frame(values, y.index), y, notes, subjects, reading, lines, times)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,12 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-_UNIT = r"[$€£¥₹%]|USD|EUR|GBP|CHF"
+_SIGN = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|%|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|Rs\.?|Rp|zł"
+# Any other unit follows its number. Before it, a word rather makes a name, such as Room 12.
+_WORD = r"(?:°|[^\W\d])[^\d,;()]{0,15}[23]?"
 _DRESSED = re.compile(
     r"""(?:'|="?)?(?P<bound>[<>]=?|[≤≥])? ?(?P<bracket>\()?(?P<sign>[+-])? ?"""
-    rf"(?P<before>{_UNIT})? ?(?P<inner>[+-])?(?P<digits>[\d.,](?:[\d.,'’ ]*[\d.,])?(?:[eE][+-]?\d+)?)"
-    rf""" ?(?P<after>{_UNIT})?(?P<minus>-)?(?(bracket)\))"?"""
+    rf"(?P<before>{_SIGN})? ?(?P<inner>[+-])?(?P<digits>[\d.,](?:[\d.,'’ ]*[\d.,])?(?:[eE][+-]?\d+)?)"
+    rf""" ?(?P<after>{_SIGN}|{_WORD})?(?P<minus>-)?(?(bracket)\))"?"""
 )
+# It marks a code, such as a postcode.
+LEADING_ZERO = re.compile(r"0\d+")
 _CURRENCIES = {"USD": "$", "EUR": "€", "GBP": "£"}
 _BARE = r"(?:(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)(?:{point}\d*)?|{point}\d+)"
 _WITH_POINT, _WITH_COMMA = (
@@ -30,8 +35,13 @@ class Written(NamedTuple):
     with_point: float = nan
     with_comma: float = nan
     unit: str = ""
-    is_bound: bool = False
+    bound: str = ""
     digits: str = ""
+
+    @property
+    def has_word(self) -> bool:
+        """Whether its unit is neither a currency nor a percent sign."""
+        return bool(self.unit) and not re.fullmatch(_SIGN, self.unit)
 
     @property
     def is_number(self) -> bool:
@@ -52,8 +62,7 @@ def spell_out(cell: str) -> Written:
     swapped = digits.replace(".", "").replace(",", ".")
     comma = float(swapped) if _WITH_COMMA.fullmatch(digits) else nan
     unit = found["before"] or found["after"] or ""
-    unit = _CURRENCIES.get(unit, unit)
-    return Written(sign * point, sign * comma, unit, bool(found["bound"]), digits)
+    return Written(sign * point, sign * comma, _CURRENCIES.get(unit, unit), found["bound"], digits)
 
 
 def count_marks(cells: Iterable[Written]) -> tuple[int, int]:
@@ -93,13 +102,17 @@ def plain_numbers(cells: np.ndarray, decimal_comma: bool) -> np.ndarray | None:
 
 @dataclass(frozen=True)
 class Numbers:
-    """How a column writes its numbers. ``units`` holds "" if some have none."""
+    """How a column writes its numbers. ``units`` holds "" if some have none.
+
+    With ``moves_bounds``, which format 1 lacks, <5 is 4.5: half a last digit to its side.
+    """
 
     decimal_comma: bool = False
     units: frozenset[str] = frozenset([""])
     has_both_marks: bool = False
     has_thousands: bool = True
     has_bounds: bool = False
+    moves_bounds: bool = False
 
     @property
     def description(self) -> str:
@@ -107,35 +120,47 @@ class Numbers:
         mark = "comma" if self.decimal_comma else "point"
         return f"numbers with a decimal {mark}" + (f", in {units}" if units else "")
 
-    def _has_known_unit(self, unit: str) -> bool:
-        # A currency sign may be left off. But 12 may be 12% or 1200%.
-        if unit in self.units or "%" in (unit, *self.units):
-            return unit in self.units
-        return not unit or self.units == {""}
+    def _has_known_unit(self, cell: Written) -> bool:
+        # A currency sign may be added, and any unit left off. But 12 may be 12% or 1200%.
+        if cell.unit in self.units or cell.has_word or "%" in (cell.unit, *self.units):
+            return cell.unit in self.units
+        return not cell.unit or self.units == {""}
 
     def value(self, cell: Written) -> float:
-        number, other = cell[1::-1] if self.decimal_comma else cell[:2]
+        number, other = cell.with_point, cell.with_comma
+        if self.decimal_comma:
+            number, other = other, number
         if isnan(number) and self.has_both_marks:
             number = other
         is_unsure = cell.is_doubtful and abs(number) > abs(other) and not self.has_thousands
-        is_new = (cell.is_bound and not self.has_bounds) or not self._has_known_unit(cell.unit)
-        return nan if is_unsure or is_new else number
+        if is_unsure or (cell.bound and not self.has_bounds) or not self._has_known_unit(cell):
+            return nan
+        if cell.bound and self.moves_bounds:
+            n_decimals = len(cell.digits.partition("," if self.decimal_comma else ".")[2])
+            number += (-0.5 if cell.bound[0] in "<≤" else 0.5) / 10**n_decimals
+        return number
 
     def read(self, cells: Sequence[str]) -> np.ndarray:
         return np.array([self.value(spell_out(cell)) for cell in cells], dtype=float)
 
     def read_quickly(self, cells: np.ndarray) -> np.ndarray | None:
-        return plain_numbers(cells, self.decimal_comma) if self._has_known_unit("") else None
+        return plain_numbers(cells, self.decimal_comma) if self._has_known_unit(Written()) else None
 
 
 def learn_numbers(cells: Sequence[Written], comma_is_usual: bool) -> Numbers:
-    """The column's own cells settle its decimal mark if they can, and otherwise the file's do."""
+    """The column's own cells settle its decimal mark if they can, and otherwise the file's do.
+
+    A unit such as kg counts only if most cells share it. The others are then not read.
+    """
     points, commas = count_marks(cells)
     comma = commas > points if points != commas else comma_is_usual
+    counts = Counter(one.unit for one in cells)
+    cells = [one for one in cells if not one.has_word or counts[one.unit] > len(cells) / 2]
     return Numbers(
         comma,
         frozenset(one.unit for one in cells),
         has_both_marks=bool(points and commas),
         has_thousands=any(("." if comma else ",") in one.digits for one in cells),
-        has_bounds=any(one.is_bound for one in cells),
+        has_bounds=any(one.bound for one in cells),
+        moves_bounds=True,
     )

@@ -1,6 +1,5 @@
 """A target file and a source file, joined by a column of ids."""
 
-import re
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -12,16 +11,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from thesislib.datasets.tables.body import Body
-from thesislib.datasets.tables.categories import is_gap
-from thesislib.datasets.tables.formats import Encoding, open_grid
+from thesislib.datasets.tables.categories import is_gap, spelt_as
+from thesislib.datasets.tables.formats import open_grid
 from thesislib.datasets.tables.grid import listing, tidy
-from thesislib.datasets.tables.header import column_names, count_named, find_column, find_number
+from thesislib.datasets.tables.header import column_names, count_named, find_column
 from thesislib.datasets.tables.labelled import Column, LabelledTable, listed_columns, read_table
+from thesislib.datasets.tables.labels import NO_LABEL
 from thesislib.datasets.tables.limits import TableError
-
-_NO_LABEL = ["", "?", "NA"]
-# A column of whole numbers with a gap is often saved as 7.0.
-_POINT_ZERO = re.compile(r"(?<=\d)[.,]0$")
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,7 @@ class PairedTables:
 
 
 class _AllRows(NamedTuple):
-    """Every row of a file. A blank id is NaN, and so is every group if the file has none."""
+    """Every row of a file. A blank id is NaN. The ids stand in for the groups, if there are none."""
 
     X: pd.DataFrame
     ids: pd.Series
@@ -62,20 +58,21 @@ def _all_rows(path: str | PathLike, table: LabelledTable, on: Column) -> _AllRow
     reading = table.reading
     assert reading is not None
     names = column_names(reading.header)
-    number = (
-        find_column(reading.header, str(on))
-        if reading.has_header
-        else find_number(len(names), str(on))
-    )
-    key, label = names[number], names[reading.target]
+    key = names[find_column(reading.header, str(on), reading.has_header)]
+    label = names[reading.target]
     group = key if table.groups is None else str(table.groups.name)
-    chunks = replace(reading, identifiers=(key, label, group)).chunks(path, reading.encoding, [])
-    X, cells = (pd.concat(parts) for parts in zip(*chunks, strict=True))
-    ids = cells[key].map(lambda cell: _POINT_ZERO.sub("", tidy(cell))).astype(object)
-    ids = ids.mask(ids.map(lambda cell: not cell or is_gap(cell)))
-    groups = ids[:0].reindex(ids.index) if table.groups is None else cells[group]
-    is_unlabelled = cells[label].map(tidy).isin(_NO_LABEL) & ~cells.index.isin(table.rows)
-    return _AllRows(X, ids, groups, is_unlabelled)
+    chunks = list(
+        replace(reading, identifiers=(key, label, group)).chunks(path, reading.encoding, [])
+    )
+    X = pd.concat(chunk.X for chunk in chunks)
+    cells = pd.concat(chunk.identifiers for chunk in chunks)
+    is_data = np.concatenate([chunk.is_data for chunk in chunks])
+    # A column of whole numbers with a missing value is often saved as 7.0.
+    ids = cells[key].map(tidy).str.replace(r"(?<=\d)[.,]0$", "", regex=True)
+    ids = ids.mask(ids.map(is_gap) | ~is_data)
+    is_unlabelled = cells[label].map(tidy).isin(NO_LABEL) & is_data
+    is_unlabelled &= ~cells.index.isin(table.rows)
+    return _AllRows(X, ids, ids if table.groups is None else cells[group], is_unlabelled)
 
 
 def _subjects(ours: _AllRows, theirs: _AllRows) -> list[pd.Series]:
@@ -90,21 +87,6 @@ def _subjects(ours: _AllRows, theirs: _AllRows) -> list[pd.Series]:
     graph = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges)), (n_rows, n_rows))
     numbers = connected_components(graph, directed=False)[1]
     return [pd.Series(part) for part in np.split(numbers, [len(ours.ids)])]
-
-
-def spelt_as(labels: pd.Series, classes: Any) -> pd.Series:
-    """Spell the labels as those classes, up to letter case and a final ".0".
-
-    If that alone tells two of the classes apart, the labels stay as they are.
-    """
-
-    def key(label: str) -> str:
-        return _POINT_ZERO.sub("", label.casefold())
-
-    spellings = {key(name): name for name in classes}
-    if len(spellings) < len(classes):
-        return labels
-    return labels.map(lambda label: spellings.get(key(label), label)).astype(object)
 
 
 def _check_join(ours: _AllRows, theirs: _AllRows, names: list[str], on: Column) -> None:
@@ -129,24 +111,22 @@ def _read_both(
     paths: list[str | PathLike], target: Column, on: Column, options: dict[str, Any]
 ) -> tuple[LabelledTable, LabelledTable]:
     """A column that an option names is looked for in each file. Numbers are the table's."""
-    has_header, encoding, bodies = options.get("header", True), options.get("encoding"), []
-    wanted = [str(target)] if has_header else []
+    shared = {"header": options.get("header", True), "encoding": options.get("encoding")}
+    wanted, headers = [str(target)], []
     for path in paths:
-        with open_grid(path, wanted, Encoding(encoding), True, []) as grid:
-            bodies.append(Body(grid, wanted, has_header, []))
+        with open_grid(path, wanted, [], shared["encoding"]) as grid:
+            headers.append(Body(grid, wanted, shared["header"], []).header)
 
     def is_in(name: Any, file: int) -> bool:
-        return has_header and bool(count_named(bodies[file].header, [str(name)]))
+        return shared["header"] and count_named(headers[file], [str(name)]) > 0
 
-    ours, theirs = dict(options), {"header": has_header, "encoding": encoding}
-    for option in ("keep", "drop"):
-        names = listed_columns(bodies[0], options.get(option, ()))
-        ours[option] = [name for name in names if is_in(name, 0) or not is_in(name, 1)]
-        theirs[option] = [name for name in names if is_in(name, 1)]
-    for own in (ours, theirs):
-        own["drop"].append(on)
-    if (groups := options.get("groups")) is not None and is_in(groups, 1):
-        theirs["groups"] = groups
+    ours, theirs = dict(options), dict(shared)
+    for option, also in (("keep", []), ("drop", [on])):
+        names = listed_columns(headers[0], options.get(option, ()))
+        ours[option] = [name for name in names if is_in(name, 0) or not is_in(name, 1)] + also
+        theirs[option] = [name for name in names if is_in(name, 1)] + also
+    if is_in(options.get("groups"), 1):
+        theirs["groups"] = options["groups"]
     table, source = read_table(paths[0], target, **ours), read_table(paths[1], target, **theirs)
     source = replace(source, y=spelt_as(source.y, table.y.unique()))
     if not source.y.isin(table.y).any():

@@ -1,21 +1,24 @@
 """Parquet, with the types that it declares."""
 
-import re
 from collections.abc import Iterator
 from typing import IO, Any
 
 from thesislib.datasets.tables.grid import Declared, Grid, Row, as_text
-from thesislib.datasets.tables.limits import CELLS_AT_ONCE, check_limit, check_shape
+from thesislib.datasets.tables.limits import check_limit, check_shape
+
+_ROWS_AT_ONCE = 250
+# By the first letters of the name of Arrow's type.
+_DECLARED: dict[Declared, tuple[str, ...]] = {
+    "number": ("int", "uint", "half", "float", "double", "decimal"),
+    "date": ("date", "timestamp"),
+    "duration": ("duration", "time"),
+    "flag": ("bool",),
+    "text": ("",),
+}
 
 
-def _declared(kind: Any) -> Declared:
-    from pyarrow import types
-
-    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
-        return "number"
-    if types.is_date(kind) or types.is_timestamp(kind):
-        return "date"
-    return "flag" if types.is_boolean(kind) else "text"
+def _declared(arrow_type: object) -> Declared:
+    return next(kind for kind, names in _DECLARED.items() if str(arrow_type).startswith(names))
 
 
 def _texts(column: Any) -> list[str]:
@@ -30,16 +33,18 @@ def read_parquet(source: IO[bytes], limited: bool) -> Grid:
     file = ParquetFile(source)
     if limited:
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_limit("bytes", sum(group.total_byte_size for group in groups))
     # pandas stores an index that has no name under such a one.
-    fields = [
-        one for one in file.schema_arrow if not re.fullmatch(r"__index_level_\d+__", one.name)
-    ]
+    fields = [one for one in file.schema_arrow if not one.name.startswith("__index_level_")]
     names = [field.name for field in fields]
 
     def rows() -> Iterator[Row]:
-        for batch in file.iter_batches(CELLS_AT_ONCE // max(len(names), 1), columns=names):
-            yield from zip(*map(_texts, batch.columns), strict=True)
+        n_bytes = 0
+        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names):
+            columns = list(map(_texts, batch.columns))
+            if limited:
+                # The file stores a repeated string once, so its own sizes say too little.
+                n_bytes += sum(len("".join(column)) for column in columns)
+                check_limit("bytes", n_bytes)
+            yield from zip(*columns, strict=True)
 
     return Grid(rows(), "Parquet", names=names, types=[_declared(one.type) for one in fields])

@@ -1,55 +1,52 @@
 """The choices that were made for a training file, applied to other files."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from thesislib.datasets.tables.body import Body
-from thesislib.datasets.tables.categories import Categories
-from thesislib.datasets.tables.dates import DATE, Dates, possible_dates
+from thesislib.datasets.tables.body import Body, possible_remarks
+from thesislib.datasets.tables.categories import Categories, is_gap
+from thesislib.datasets.tables.dates import DATE, Dates, learn_dates
 from thesislib.datasets.tables.features import Feature
-from thesislib.datasets.tables.formats import Encoding, open_grid
-from thesislib.datasets.tables.grid import Grid, listing
+from thesislib.datasets.tables.formats import Source, open_grid
+from thesislib.datasets.tables.grid import Grid, Row, listing
 from thesislib.datasets.tables.header import column_names, name_key
 from thesislib.datasets.tables.labels import WARNING
 from thesislib.datasets.tables.limits import TableError
 from thesislib.datasets.tables.numbers import Numbers, count_marks, spell_out
 
-_SAMPLED_ROWS, _MOST_NAMED, _FEW_ROWS = 2000, 1000, 2
+# A new file's decimal mark and order of dates are found from its first rows.
+_SAMPLED_ROWS = 2000
+_MAX_NAMED_VALUES = 1000
 
 
 def as_frame(columns: Mapping[str, np.ndarray], index: pd.RangeIndex) -> pd.DataFrame:
     """Text stays of the type object, under any pandas and however few its values."""
-    return pd.DataFrame(
-        {
-            name: pd.Series(values, index, object) if values.dtype == object else values
-            for name, values in columns.items()
-        },
-        index,
-    )
+    series = {name: pd.Series(values, index, values.dtype) for name, values in columns.items()}
+    return pd.DataFrame(series, index)
 
 
-def _places(header: Sequence[str], exact: bool) -> dict[tuple[str, int], int]:
+def _places(header: Sequence[str]) -> dict[tuple[str, int], int]:
     """Columns of one name, or of none, are told apart by their order."""
-    places: dict[tuple[str, int], int] = {}
-    counts: dict[str, int] = {}
+    places, counts = {}, Counter[str]()
     for place, heading in enumerate(header):
-        key = heading if exact else name_key(heading)
-        counts[key] = counts.get(key, 0) + 1
-        places[key, counts[key]] = place
+        counts[heading] += 1
+        places[heading, counts[heading]] = place
     return places
 
 
 class Chunk(NamedTuple):
-    """Features, and as text any columns that were left out as identifiers."""
+    """Some lines of a file: their features, and as text their identifiers and any ``labels``."""
 
     X: pd.DataFrame
     identifiers: pd.DataFrame
+    labels: np.ndarray | None
+    is_data: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -63,6 +60,8 @@ class Reading:
     identifiers: tuple[str, ...]
     separator: str
     encoding: str | None
+    # The lines that make up the header. Format 1 lacks them.
+    header_rows: tuple[Row, ...] = ()
 
     def _match(self, header: Sequence[str]) -> dict[str, int]:
         """Find each training column in another header: by its spelling, or else in any case."""
@@ -76,16 +75,16 @@ class Reading:
                     "the training file in their order, or all of those but the labels."
                 )
             return {name: place for place, name in enumerate(names)}
-        found: dict[str, int] = {}
-        for exact in (False, True):
-            ours, theirs = _places(self.header, exact), _places(header, exact)
-            for (key, nth), place in ours.items():
-                has_twins = (key, 2) in ours or (key, 2) in theirs
-                is_short = (key, nth + 1) in theirs and (key, nth + 1) not in ours
-                if (key, nth) in theirs and (exact or not has_twins):
-                    if is_short and key and names[place] in self.features:
-                        raise TableError(f"It has more than one column {self.header[place]!r}.")
-                    found[names[place]] = theirs[key, nth]
+        spellings = {name_key(heading): heading for heading in self.header}
+        exact = set(self.header)
+        theirs = _places(
+            [one if one in exact else spellings.get(name_key(one), one) for one in header]
+        )
+        ours = _places(self.header)
+        found = {names[place]: theirs[key] for key, place in ours.items() if key in theirs}
+        for heading, _ in theirs.keys() - ours.keys():
+            if heading in self.features:
+                raise TableError(f"It has more than one column {heading!r}.")
         if missing := [name for name in self.features if name not in found]:
             raise TableError(f"It lacks columns that the model needs: {listing(missing)}.")
         return found
@@ -94,92 +93,96 @@ class Reading:
         self, cells: Mapping[str, np.ndarray], grid: Grid, notes: list[str]
     ) -> dict[str, Feature]:
         """A file that was saved again may have the other decimal mark, or local dates."""
-        features, seen = dict(self.features), {name: cells[name][:_SAMPLED_ROWS] for name in cells}
-        forms = {name: one.form for name, one in features.items() if isinstance(one.form, Numbers)}
-        marks = {name: count_marks(map(spell_out, set(seen[name]))) for name in list(forms)[:200]}
-        n_same = sum(counts[forms[name].decimal_comma] for name, counts in marks.items())
-        points, commas = np.sum([(0, 0), *marks.values()], axis=0)
-        is_typed = bool(self.separator) and not grid.separator
-        has_changed = not n_same and bool(points) != bool(commas)
+        features, written = dict(self.features), {}
+        for name, feature in self.features.items():
+            seen = pd.unique(cells[name][:_SAMPLED_ROWS]).tolist()
+            if feature.form == Dates():
+                features[name] = replace(feature, form=learn_dates(seen, may_guess=False))
+            elif isinstance(feature.form, Numbers):
+                written[name] = feature.form, list(map(spell_out, seen))
+        points, commas = count_marks(one for _, column in written.values() for one in column)
+        is_same = any(count_marks(column)[form.decimal_comma] for form, column in written.values())
+        has_changed = not is_same and bool(points) != bool(commas)
         if has_changed:
-            notes.append(
-                f"{WARNING}The decimal mark is a {'comma' if commas else 'point'}, unlike in training."
-            )
-        for name, form in forms.items():
+            mark = "comma" if commas else "point"
+            notes.append(f"{WARNING}The decimal mark is a {mark}, unlike in training.")
+        # In a workbook, a number that is no text always has a point.
+        is_typed = self.separator and not grid.separator
+        for name, (form, column) in written.items():
             if has_changed or (is_typed and not commas):
                 form = replace(form, decimal_comma=bool(commas), has_thousands=True)
-            elif n_same or grid.separator == self.separator:
+            elif is_same or grid.separator == self.separator:
                 form = replace(form, has_thousands=True)
+            doubtful = [one for one in column if one.is_doubtful]
+            is_as_trained = form == features[name].form and grid.separator == self.separator
+            if doubtful and not (points or commas or is_typed or is_as_trained):
+                notes.append(
+                    f"{WARNING}The file does not show its decimal mark, and “{doubtful[0].digits}” in "
+                    f"the column “{name}” was read as {form.value(doubtful[0]):g}."
+                )
             features[name] = replace(features[name], form=form)
-            if name in marks and not (points or commas or is_typed):
-                notes += self._unsettled(name, seen[name], form, grid)
-        for name, feature in self.features.items():
-            if feature.form == Dates():
-                dates = [cell for cell in set(seen[name]) if re.match(DATE, cell)]
-                if dates and len(orders := possible_dates(dates)) == 1:
-                    features[name] = replace(feature, form=orders[0])
         return features
 
-    def _unsettled(self, name: str, cells: np.ndarray, form: Numbers, grid: Grid) -> list[str]:
-        """Warn of a cell such as 2.125, if this file may write it otherwise than training did."""
-        for cell in pd.unique(cells):
-            if (written := spell_out(cell)).is_doubtful and not np.isnan(
-                value := form.value(written)
-            ):
-                is_new = np.isnan(self.features[name].form.read([cell])[0])
-                # In a workbook, a number that is no text always has a point.
-                is_mixed = form.decimal_comma and not grid.separator
-                if grid.separator != self.separator or is_new or is_mixed:
-                    return [
-                        f"{WARNING}The file does not show its decimal mark, and “{cell}” in the column "
-                        f"“{name}” was read as {value:g}."
-                    ]
-        return []
+    def _is_data(self, cells: np.ndarray, places: Mapping[str, int]) -> np.ndarray:
+        """An empty line is not. Nor is a possible remark, unless its first cell fits its column."""
+        is_data = (cells != "").any(axis=1)
+        features = {places[name]: feature for name, feature in self.features.items()}
+        for line, place, is_total in possible_remarks(cells):
+            cell = cells[line, place : place + 1]
+            if place in features:
+                values, misfits = features[place].read(cell)
+                is_data[line] = not misfits and (pd.notna(values[0]) or is_gap(cell[0]))
+            else:
+                # An id has a digit and no space.
+                is_data[line] = not is_total and bool(re.fullmatch(r"\S*\d\S*", cell[0]))
+        return is_data
 
-    def chunks(
-        self, path: str | PathLike, encoding: str | None, notes: list[str]
-    ) -> Iterator[Chunk]:
-        """Read a file of any length, a part at a time. ``notes`` is complete at the end."""
-        guess = Encoding(encoding, self.encoding or Encoding().legacy)
+    def chunks(self, source: Source, encoding: str | None, notes: list[str]) -> Iterator[Chunk]:
+        """Read every line below the header, a part at a time. ``notes`` is complete at the end."""
         names = column_names(self.header)
-        wanted = {
-            one for one, name in zip(self.header, names, strict=True) if name in self.features
-        }
-        wanted = wanted - {""} if self.has_header else set()
-        with open_grid(path, wanted, guess, False, notes) as grid:
-            body = Body(grid, wanted, self.has_header, notes, self.header)
-            places, features, start = self._match(body.header), dict[str, Feature](), 0
+        target = names[self.target]
+        wanted = {self.header[k] for k, name in enumerate(names) if name in self.features} - {""}
+        with open_grid(source, wanted, notes, encoding, self.encoding, limited=False) as grid:
+            known = self.header_rows if len(self.header_rows) > 1 else [self.header]
+            body = Body(grid, wanted, self.has_header, notes, known)
+            places, features = self._match(body.header), dict[str, Feature]()
             odd: dict[str, dict[str, None]] = {name: {} for name in self.features}
-            filled, n_bare = set[str](), 0
+            filled, start, n_rows = set[str](), 0, 0
             for cells in body.chunks():
+                is_data = np.full(len(cells), True) if grid.names else self._is_data(cells, places)
+                index = pd.RangeIndex(start, start + len(cells))
+                given = {
+                    name: cells[:, places[name]] for name in self.identifiers if name in places
+                }
+                cells = np.where(is_data[:, None], cells, "")
                 columns = {name: cells[:, places[name]] for name in self.features}
                 features = features or self._adapted(columns, grid, notes)
                 values = {}
                 for name, column in columns.items():
                     values[name], misfits = features[name].read(column)
                     _refuse_misfits(name, features[name], column, misfits, start)
-                    odd[name] |= dict.fromkeys(misfits[: _MOST_NAMED - len(odd[name])])
-                index = pd.RangeIndex(start, start := start + len(cells))
-                labels = {
-                    name: cells[:, places[name]] for name in self.identifiers if name in places
-                }
-                given = (X := as_frame(values, index)).notna()
-                filled |= set(X.columns[given.any()])
-                n_bare += (~given.any(axis=1)).sum()
-                yield Chunk(X, as_frame(labels, index))
-            if not start:
+                    odd[name] |= dict.fromkeys(misfits[: _MAX_NAMED_VALUES - len(odd[name])])
+                X = as_frame(values, index)
+                filled |= set(X.columns[X.notna().any()])
+                labels = cells[:, places[target]] if target in places else None
+                yield Chunk(X, as_frame(given, index), labels, is_data)
+                start, n_rows = index.stop, n_rows + is_data.sum()
+            if not n_rows:
                 raise TableError("It has no rows of data.")
-        notes += [WARNING + remark for remark in body.remarks]
-        if n_bare and len(self.features) > 1:
-            notes.append(f"{WARNING}Rows with nothing but gaps, such as a footer: {n_bare:,}.")
-        if start > _FEW_ROWS and (empty := [name for name in self.features if name not in filled]):
-            notes.append(f"{WARNING}Columns with nothing but gaps: {listing(empty)}.")
-        for name, found in odd.items():
-            is_text = isinstance(features[name].form, Categories)
-            what = "values that training did not have" if is_text else "words that are read as gaps"
-            notes += [f"{WARNING}The column “{name}” has {what}: {listing(found, 5)}."] * bool(
-                found
+        warnings = body.remarks
+        if start > n_rows:
+            warnings.append(
+                f"Lines that are no data, such as empty ones or totals: {start - n_rows:,}."
             )
+        if n_rows > 2 and (empty := [name for name in self.features if name not in filled]):
+            warnings.append(f"Columns with nothing but missing values: {listing(empty)}.")
+        for name in filter(odd.get, odd):
+            is_text = isinstance(features[name].form, Categories)
+            what = (
+                "values that training did not have" if is_text else "words, read as missing values"
+            )
+            warnings.append(f"The column “{name}” has {what}: {listing(odd[name], 5)}.")
+        notes += [WARNING + warning for warning in warnings]
 
 
 def _refuse_misfits(
@@ -188,8 +191,9 @@ def _refuse_misfits(
     if isinstance(form := feature.form, Categories):
         return
     for cell in misfits:
-        # A number or date in another form is no word, even where words are gaps.
-        if not feature.words_are_gaps or spell_out(cell).is_number or re.match(DATE, cell):
+        # A number or date in another form is no word, even where words are missing values.
+        is_number = (written := spell_out(cell)).is_number and not written.has_word
+        if not feature.words_are_gaps or is_number or re.match(DATE, cell):
             raise TableError(
                 f"Data row {start + np.argmax(cells == cell) + 1:,} has “{cell[:40]}” in the column "
                 f"“{name}”, which held {form.description} in training. Write it as there, or empty "

@@ -1,12 +1,12 @@
 """One column of a table: a quantity, categories, or both."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from thesislib.datasets.tables.numbers import LEADING_ZERO
 from thesislib.learners.encoding.bounds import Table
 from thesislib.learners.encoding.categories import FEW_VALUES, Categories, Targets, spelling
 from thesislib.learners.encoding.readers import (
@@ -16,10 +16,8 @@ from thesislib.learners.encoding.readers import (
     typed_reader,
 )
 
-# Numbers may be codes if words are over this share of the column's distinct values ...
+# Numbers may be codes if words are over this share of the column's distinct values.
 _MAX_WORD_SHARE = 0.15
-# ... or if one has a leading zero, as a postcode may.
-_LEADING_ZERO = re.compile(r"0\d+")
 
 
 def _distinct_values(column: pd.Series) -> tuple[np.ndarray, list[object]]:
@@ -64,7 +62,7 @@ class ColumnEncoder:
 
         is_mark = np.array([is_missing_mark(value) for value in values])
         is_word = np.isnan(reader.read_values(values)) & ~is_mark
-        is_padded = any(isinstance(one, str) and _LEADING_ZERO.fullmatch(one) for one in values)
+        is_padded = any(isinstance(one, str) and LEADING_ZERO.fullmatch(one) for one in values)
         categories = None
         if is_declared or is_padded or is_word.mean() > _MAX_WORD_SHARE:
             categories = Categories.from_counts(_counts(codes, values))

@@ -12,19 +12,12 @@ import numpy as np
 import pandas as pd
 
 from thesislib.datasets.tables.categories import is_gap
-from thesislib.datasets.tables.dates import DATE, Dates
+from thesislib.datasets.tables.dates import Dates, Durations, days_since_1970, learn_dates
 from thesislib.datasets.tables.numbers import Numbers, learn_numbers, spell_out
 
 # What a column holds is decided on at most this many of its distinct values.
 _MAX_SAMPLE_VALUES = 1000
-_SECONDS_PER_DAY = 86_400
 _DATE_TYPES = (datetime.date, np.datetime64, pd.Period)
-_CLOCK = re.compile(
-    r"(?:(?P<days>-?\d+) days?,? \+?)?"
-    r"(?P<minus>-)?(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?P<half>[AP]M)?",
-    flags=re.IGNORECASE,
-)
 
 
 class Reader(ABC):
@@ -77,7 +70,7 @@ class DateReader(Reader):
             column = column.dt.start_time
         if column.dtype.kind != "M":
             return None
-        return _days_since_1970(column)
+        return days_since_1970(column)
 
     def read_values(self, values: Sequence[object]) -> np.ndarray:
         cells = pd.Series(values, dtype=object)
@@ -87,15 +80,8 @@ class DateReader(Reader):
         if is_text.any():
             days[is_text] = self.notation.read(cells[is_text].str.strip().tolist())
         dates = [getattr(cell, "start_time", cell) for cell in cells[is_date]]
-        days[is_date] = _days_since_1970(pd.Series(dates, dtype=object))
+        days[is_date] = days_since_1970(pd.Series(dates, dtype=object))
         return days
-
-
-def _days_since_1970(dates: pd.Series) -> np.ndarray:
-    stamps = pd.to_datetime(dates, utc=True, errors="coerce")
-    # In nanoseconds, a date such as 9999-12-31 would overflow.
-    microseconds = stamps.to_numpy("datetime64[us]", na_value=np.datetime64("NaT"))
-    return (microseconds - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
 @dataclass(frozen=True)
@@ -120,15 +106,7 @@ def _seconds(value: object) -> float:
         return value / np.timedelta64(1, "s")
     if isinstance(value, datetime.time):
         value = value.replace(tzinfo=None).isoformat()
-    clock = _CLOCK.fullmatch(value.strip()) if isinstance(value, str) else None
-    if clock is None:
-        return np.nan
-    hours = int(clock["hours"])
-    if clock["half"]:
-        hours = hours % 12 + (12 if clock["half"].upper() == "PM" else 0)
-    minutes = 60 * hours + int(clock["minutes"])
-    seconds = 60 * minutes + float(clock["seconds"] or 0)
-    return _SECONDS_PER_DAY * int(clock["days"] or 0) + (-seconds if clock["minus"] else seconds)
+    return Durations().read([value.strip()])[0] if isinstance(value, str) else np.nan
 
 
 def is_missing_mark(value: object) -> bool:
@@ -148,20 +126,8 @@ def typed_reader(column: pd.Series) -> Reader | None:
 def _number_reader(texts: list[str]) -> NumberReader:
     written = [spell_out(text) for text in texts]
     # A bound such as "<5" stays a word, or it would be confused with 5.
-    numbers = [one for one in written if one.is_number and not one.is_bound]
+    numbers = [one for one in written if one.is_number and not one.bound]
     return NumberReader(learn_numbers(numbers, comma_is_usual=False)) if numbers else NumberReader()
-
-
-def _date_reader(texts: list[str]) -> DateReader:
-    """Of day first and month first, the order that reads more dates. At a tie, neither is read."""
-    dates = [text for text in texts if re.match(DATE, text)]
-    if not dates:
-        return DateReader()
-    orders = Dates(day_first=True), Dates(day_first=False)
-    n_read = [np.count_nonzero(~np.isnan(order.read(dates))) for order in orders]
-    if n_read[0] == n_read[1]:
-        return DateReader()
-    return DateReader(orders[np.argmax(n_read)])
 
 
 def reader_for_values(values: Sequence[object]) -> Reader | None:
@@ -172,7 +138,7 @@ def reader_for_values(values: Sequence[object]) -> Reader | None:
     if all(isinstance(value, str) and not re.search(r"\d", value) for value in sample):
         return None
     texts = [value.strip() for value in sample if isinstance(value, str)]
-    for reader in (_number_reader(texts), _date_reader(texts), DurationReader()):
+    for reader in (_number_reader(texts), DateReader(learn_dates(texts)), DurationReader()):
         if np.mean(~np.isnan(reader.read_values(sample))) > 0.5:
             return reader
     return None

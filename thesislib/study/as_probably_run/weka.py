@@ -6,6 +6,7 @@ import numpy as np
 
 from thesislib.datasets import Dataset
 from thesislib.datasets.downloads import fetch
+from thesislib.datasets.tables.arff import parse_arff
 
 
 def load_weka(name: str, *, drop_first: bool = False, without: Collection[str] = ()) -> Dataset:
@@ -14,25 +15,21 @@ def load_weka(name: str, *, drop_first: bool = False, without: Collection[str] =
     A nominal feature becomes an indicator per level. The first is dropped if there are only two,
     or if ``drop_first`` is set.
     """
-    import arff
-
     text = fetch("weka")[f"{name}.arff"].read_text(encoding="utf-8")
-    # liac-arff refuses the range that Zoo gives for its legs.
-    content = arff.loads(text.replace("INTEGER [0,9]", "INTEGER"), encode_nominal=True)
-    *features, (_, classes) = content["attributes"]
-    cells = np.array(content["data"], dtype=float)
+    (*features, target), rows = parse_arff(text.splitlines())
+    *cells, labels = np.array(list(rows)).T
     columns = {}
-    for (feature, levels), values in zip(features, cells.T, strict=False):
-        if feature in without:
+    for feature, values in zip(features, cells, strict=True):
+        if feature.name in without:
             continue
-        if isinstance(levels, str):
-            columns[feature] = values
+        if feature.type == "number":
+            columns[feature.name] = np.where(values == "", "nan", values).astype(float)
             continue
-        for code, level in list(enumerate(levels))[drop_first or len(levels) <= 2 :]:
-            columns[f"{feature}={level}"] = np.where(np.isnan(values), np.nan, values == code)
+        for level in feature.levels[drop_first or len(feature.levels) <= 2 :]:
+            columns[f"{feature.name}={level}"] = np.where(values == "", np.nan, values == level)
     return Dataset(
         np.column_stack(list(columns.values())),
-        cells[:, -1].astype(np.intp),
-        tuple(classes),
+        np.array([target.levels.index(label) for label in labels], dtype=np.intp),
+        tuple(target.levels),
         tuple(columns),
     )
