@@ -187,3 +187,8 @@ def numeric_table(
 def check_numeric_table(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Check the shape and column names of X, and return it as finite floats."""
     return numeric_table(check_table(estimator, X, reset=reset), type(estimator).__name__)
+
+
+def with_categories(X: pd.DataFrame) -> pd.DataFrame:
+    """For a table of the file reader, which has settled that its text holds no numbers."""
+    return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))

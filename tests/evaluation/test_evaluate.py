@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 
 from thesislib import ECOCClassifier
 from thesislib.codes import OneVsAllCode
-from thesislib.datasets import LabelledTable, load_uci
+from thesislib.datasets import LabelledTable, load_uci, read_table
 from thesislib.decoders import LossDecoder
 from thesislib.evaluation import Result, evaluate, get_protocol
 from thesislib.evaluation.result import SCORES
@@ -255,3 +255,12 @@ def test_a_run_shows_one_bar_and_no_estimators_own(monkeypatch, capsys):
     evaluate(methods, "iris", progress="Mine")
     shown = capsys.readouterr().err
     assert "Mine: 100%" in shown and "p-values" not in shown
+
+
+def test_a_file_keeps_every_category_and_its_groups_go_by_their_name(tmp_path):
+    town = np.arange(600) % 100
+    frame = pd.DataFrame({"town": [f"{k:03}" for k in town], "speaker": np.arange(600) // 60})
+    frame.assign(kind=np.random.default_rng(0).integers(0, 2, 100)[town]).to_csv(tmp_path / "t.csv")
+    table = read_table(tmp_path / "t.csv", "kind")
+    result = evaluate({"Bayes": GaussianNB()}, table, protocol="cv", groups="speaker")
+    assert result.table().to_numpy().min() > 97

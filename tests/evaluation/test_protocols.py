@@ -128,7 +128,7 @@ def test_gaps_and_categories_are_learnt_from_training_rows():
     ).observations["value"]
     for rows, (train, test) in zip(seen, shuffled_folds(y, 4, 0), strict=True):
         assert rows[np.r_[train, test].argmin(), 0] == frame["x"][train].median()
-        assert rows.shape[1] == 2 + (19 in train)
+        assert rows.shape[1] == 3 + (19 in train)  # one indicator is for any other word
 
 
 @pytest.mark.parametrize(

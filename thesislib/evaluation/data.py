@@ -5,21 +5,37 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
 
-from thesislib._inputs import encode_groups, encode_labels, frame_as_pandas
+from thesislib._inputs import encode_groups, encode_labels, frame_as_pandas, with_categories
 from thesislib._sharing import shared
 from thesislib._unstable import take_rows
 from thesislib.datasets import Dataset, LabelledTable, load_uci
+from thesislib.learners import TableEncoder
 
 Rows = tuple[Any, np.ndarray]
 
 
+def _table_encoder() -> ColumnTransformer:
+    """Numbers stay as they are, since a protocol has its own scaling."""
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return make_column_transformer(
+        (imputer, make_column_selector(dtype_include="number")),
+        (TableEncoder(), make_column_selector(dtype_exclude="number")),
+        sparse_threshold=0,
+    )
+
+
 @shared
-def _encode(encoder: Any, train: Any, test: Any) -> tuple[Any, Any]:
-    fitted = clone(encoder).fit(train)
-    return fitted.transform(train), fitted.transform(test)
+def _encode(
+    encoder: Any, train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame
+) -> tuple[Any, Any]:
+    encoder = clone(encoder)
+    return encoder.fit_transform(train, y), encoder.transform(test)
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,8 @@ class Problem:
         """Return new copies of both parts with their labels, encoded by what the training rows hold."""
         X_train, X_test = take_rows(self.X, train), take_rows(self.X, test)
         if self.encoder is not None:
-            X_train, X_test = (part.copy() for part in _encode(self.encoder, X_train, X_test))
+            encoded = _encode(self.encoder, X_train, self.y[train], X_test)
+            X_train, X_test = (part.copy() for part in encoded)
         return (X_train, self.classes[self.y[train]]), (X_test, self.classes[self.y[test]])
 
 
@@ -75,13 +92,14 @@ def _problem(name: str, data: Any, groups: Any) -> Problem:
             f"{type(data).__name__}."
         )
     X, labels = data if _is_pair(data) else (data.X, data.y)
-    X = frame_as_pandas(X)
+    X = with_categories(X) if isinstance(data, LabelledTable) else frame_as_pandas(X)
+    own_groups = getattr(data, "groups", None)
     if sparse.issparse(X):
         X = X.tocsr()
     elif isinstance(X, list) and X and not isinstance(X[0], str):
         X = np.asarray(X)
-    if groups is True:
-        if (groups := getattr(data, "groups", None)) is None:
+    if groups is True or (isinstance(groups, str) and groups == getattr(own_groups, "name", None)):
+        if (groups := own_groups) is None:
             raise ValueError(f"groups=True, but {name} has no groups of its own.")
     elif isinstance(groups, str):
         if groups not in getattr(X, "columns", ()):
@@ -97,7 +115,7 @@ def _problem(name: str, data: Any, groups: Any) -> Problem:
         y,
         classes,
         is_test=None if is_test is None else np.asarray(is_test, dtype=bool),
-        encoder=data.encoder() if isinstance(data, LabelledTable) else None,
+        encoder=_table_encoder() if isinstance(data, LabelledTable) else None,
     )
     if groups is None or groups is False:
         return problem
