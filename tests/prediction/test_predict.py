@@ -1,54 +1,108 @@
-"""From a saved model to predictions for a file."""
+"""From a saved model to predictions for a file or a data frame."""
 
-import shutil
+import re
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn.base
-from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
+from sklearn.metrics import log_loss
 
 from thesislib import cli
-from thesislib.datasets import read_table
+from thesislib.datasets import load_uci
 from thesislib.datasets.tables import body
-from thesislib.prediction import SavedModel, load_model
-from thesislib.prediction.sets import WithSets
+from thesislib.prediction import load_model
 
-CASES = Path(__file__).parents[1] / "datasets" / "cases"
-NEW = pd.read_csv(CASES / "loans-new.csv", dtype=str)
+# The last of the new loans has no income.
+pytestmark = [
+    pytest.mark.usefixtures("loans"),
+    pytest.mark.filterwarnings("ignore:Rows that are unlike"),
+]
 PREDICT = ["predict", "model.joblib", "new.csv", "--output", "out.csv"]
-
-
-def fitted(path, target, by_class=False):
-    table = read_table(path, target)
-    model = WithSets(make_pipeline(table.encoder(), GaussianNB()), "cross", by_class, 0)
-    return SavedModel("Bayes", table.reading, model.fit(table.X, table.y))
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(CASES / "loans-new.csv", "new.csv")
-    Path("model.joblib").write_bytes(fitted(CASES / "loans.csv", "decision").to_bytes())
+# In the training file, a late payer is refused, and otherwise a low income is reviewed.
+EXPECTED = ["grant", "review", "refuse", "refuse"]
 
 
 def test_each_row_gets_its_id_its_label_its_probabilities_and_its_set():
     assert cli.main(PREDICT) == 0
     found = pd.read_csv("out.csv")
-    # In the training file, a late payer is refused, and otherwise a low income is reviewed.
-    assert found["prediction"].tolist() == ["grant", "review", "refuse", "refuse"]
-    assert found["id"].tolist() == NEW["id"].tolist()
-    chances = found.filter(like="p(")
-    assert chances.sum(axis=1).tolist() == pytest.approx([1] * 4, abs=1e-5)
-    assert chances.idxmax(axis=1).tolist() == [f"p({label})" for label in found["prediction"]]
-    assert [one.split(" | ")[0] for one in found["prediction_set"]] == list(found["prediction"])
+    assert found["prediction"].tolist() == EXPECTED
+    assert found["id"].tolist() == pd.read_csv("new.csv")["id"].tolist()
+    probabilities = found.filter(like="p(")
+    assert probabilities.sum(axis=1).tolist() == pytest.approx([1] * 4, abs=1e-5)
+    assert probabilities.idxmax(axis=1).tolist() == [f"p({label})" for label in EXPECTED]
+    assert [one.split(" | ")[0] for one in found["prediction_set"]] == EXPECTED
+
+
+@pytest.mark.parametrize("line", ["", ",,,,", "Region North", 'Total,"$9,999.00",,,', "HEADER"])
+def test_a_line_that_is_no_data_keeps_its_place(line):
+    header, *rows = Path("new.csv").read_text().splitlines()
+    lines = [header, *rows[:2], line.replace("HEADER", header), *rows[2:]]
+    Path("new.csv").write_text("\n".join(lines) + "\n\n")
+    assert cli.main(PREDICT) == 0
+    found = pd.read_csv("out.csv", keep_default_na=False, skip_blank_lines=False)
+    assert found["prediction"].tolist() == [*EXPECTED[:2], "", *EXPECTED[2:]]
+    assert found["note"][2] == "not data"
+
+
+def test_a_data_frame_keeps_its_index_and_its_ids():
+    model = load_model(".")
+    frame = pd.read_csv("new.csv").assign(id=[7, 8, 9, 10]).set_axis(list("dcba"))
+    found = model.predict(frame)
+    assert found.index.equals(frame.index) and found["id"].tolist() == [7, 8, 9, 10]
+    expected = model.predict("new.csv").filter(like="p(")
+    typed = frame.assign(income=[5400, 950, 4100.5, None])
+    typed["opened"] = pd.to_datetime(frame["opened"], dayfirst=True)
+    for one in (frame, typed, pl.read_csv("new.csv")):
+        np.testing.assert_allclose(model.predict(one).filter(like="p("), expected)
+
+
+def test_labels_are_scored_beside_the_promise(capsys):
+    model = load_model(".")
+    with pytest.raises(ValueError, match="nothing to score"):
+        model.score("new.csv")
+    labels = ["grant", "grant", "REFUSE", ""]
+    pd.read_csv("new.csv").assign(Decision=labels).to_csv("new.csv", index=False)
+    scores = model.score("new.csv")
+    probabilities = model.predict("new.csv").filter(like="p(")[:3]
+    expected = log_loss(["grant", "grant", "refuse"], probabilities, labels=model.model.classes_)
+    assert scores["log_loss"] == pytest.approx(expected)
+    assert [scores["accuracy"], scores["balanced_accuracy"]] == pytest.approx([200 / 3, 75])
+    assert cli.main(PREDICT) == 0
+    promised = model.promise.scores["accuracy"]
+    assert re.search(rf"  accuracy +66.7% +{promised:.1f}%", capsys.readouterr().out)
+
+
+def test_a_label_that_training_lacked_is_named_and_counts_as_wrong():
+    rows = pd.read_csv("new.csv").assign(decision=["defer", *EXPECTED[1:]])
+    with pytest.warns(UserWarning, match="Labels that training did not have: “defer”"):
+        scores = load_model(".").score(rows)
+    assert scores["accuracy"] == scores["coverage"] == 75
+
+
+def test_a_row_unlike_the_training_rows_is_marked_and_rules_nothing_out(train):
+    iris = load_uci("iris")
+    frame = pd.DataFrame(iris.X, columns=list("abcd"))
+    frame.assign(kind=iris.y)[::2].to_csv("iris.csv", index=False)
+    model, usual = load_model(train("iris.csv", "kind")), frame[1::2]
+    assert (model.predict(usual)["note"] == "").all()
+    cases = [
+        (10 * usual, "unusual: a, b"),
+        (usual.assign(c=-999), "unusual: c$"),
+        (usual[:2] * np.nan, "unusual: a, b, c, d$"),
+    ]
+    for rows, note in cases:
+        with pytest.warns(UserWarning, match="unlike the training rows"):
+            found = model.predict(rows)
+        assert found["note"].str.match(note).all()
+        assert (found["prediction_set"].str.count(r"\|") == 2).all()
 
 
 def test_chunks_change_nothing_and_a_late_failure_leaves_the_earlier_output(monkeypatch, capsys):
-    rows = pd.read_csv(CASES / "loans.csv", dtype=str)
+    rows = pd.read_csv("training.csv", dtype=str)
     rows.to_csv("new.csv", index=False)
     assert cli.main(PREDICT) == 0
     before = Path("out.csv").read_bytes()
@@ -56,67 +110,51 @@ def test_chunks_change_nothing_and_a_late_failure_leaves_the_earlier_output(monk
     assert cli.main(PREDICT) == 0 and Path("out.csv").read_bytes() == before
     rows.loc[110, "income"] = "lots"
     rows.to_csv("new.csv", index=False)
+    files = set(Path().iterdir())
     capsys.readouterr()
     assert cli.main(PREDICT) == 1
-    assert capsys.readouterr().err.startswith(
-        "thesislib: Cannot use new.csv. Data row 111 has “lots”"
-    )
-    assert Path("out.csv").read_bytes() == before
-    assert sorted(path.name for path in Path().iterdir()) == ["model.joblib", "new.csv", "out.csv"]
+    assert "Cannot use new.csv. Data row 111 has “lots”" in capsys.readouterr().err
+    assert Path("out.csv").read_bytes() == before and set(Path().iterdir()) == files
 
 
-def test_sets_grow_with_the_coverage_and_say_when_they_cannot_shrink():
-    model = fitted(CASES / "loans.csv", "decision", by_class=True)
-    assert model.predict("new.csv", 0.9)["prediction_set"].equals(
-        model.predict("new.csv")["prediction"]
-    )
-    with pytest.warns(UserWarning, match="too few rows to rule out"):
-        assert (model.predict("new.csv", 0.001)["prediction_set"].str.count(r"\|") == 2).all()
+def test_the_warning_starts_exactly_where_no_class_can_be_ruled_out(recwarn):
+    model, least_p_value = load_model("."), 1 / (len(pd.read_csv("training.csv")) + 1)
+
+    def all_sets_are_full(significance):
+        sets = model.predict(pd.read_csv("new.csv")[:3], significance)["prediction_set"]
+        return (sets.str.count(r"\|") == 2).all()
+
+    assert not all_sets_are_full(1.001 * least_p_value) and not recwarn
+    assert all_sets_are_full(0.999 * least_p_value)
+    assert "too few rows to rule out" in str(recwarn.pop(UserWarning).message)
 
 
-def test_the_warning_starts_exactly_where_a_class_can_no_longer_be_ruled_out(recwarn):
-    model = fitted(CASES / "loans.csv", "decision", by_class=True)
-    sizes = pd.read_csv(CASES / "loans.csv")["decision"].value_counts()
-    rarest, least_p_value = sizes.idxmin(), 1 / (sizes.min() + 1)
-
-    def is_in_every_set(significance):
-        sets = model.predict("new.csv", significance)["prediction_set"]
-        return sets.str.contains(rarest).all()
-
-    assert not is_in_every_set(1.001 * least_p_value) and not recwarn
-    assert is_in_every_set(0.999 * least_p_value)
-    assert rarest in str(recwarn.pop(UserWarning).message)
+def test_the_model_opens_where_arrow_is_absent():
+    # pandas 3 keeps text in Arrow's arrays, if that package is installed.
+    assert b"pyarrow" not in joblib.load("model.joblib")["model"]
 
 
-def test_words_stay_text_in_a_spreadsheet():
-    frame = pd.DataFrame({"x": np.arange(30) % 3 + 0.5, "label": ["=1+1", "-", "é"] * 10})
-    frame.assign(id=[f"@{k}" for k in range(30)]).to_csv("new.csv", index=False)
-    Path("model.joblib").write_bytes(fitted("new.csv", "label").to_bytes())
-    assert cli.main(PREDICT) == 0
-    found = pd.read_csv("out.csv")
-    assert found["prediction"][:3].tolist() == ["'=1+1", "-", "é"] and found["id"][0] == "'@0"
-    assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-
-
-@pytest.mark.parametrize("output", ["new.csv", "model.joblib", "."])
-def test_no_input_is_overwritten(output):
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert cli.main([*PREDICT[:-1], output]) == 1
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_a_file_that_is_no_model_of_this_release_is_named(monkeypatch):
-    whole, saved = Path("model.joblib").read_bytes(), load_model(".")
+def test_a_file_that_is_no_model_of_this_release_is_named():
+    whole = Path("model.joblib").read_bytes()
     Path("cut").write_bytes(whole[: len(whole) // 2])
-    joblib.dump(GaussianNB(), "other")
+    joblib.dump([1, 2], "other")
     for name in ("cut", "other", "new.csv"):
         with pytest.raises(ValueError, match=f"{name} is damaged, or is no model"):
             load_model(name)
     joblib.dump(joblib.load("model.joblib") | {"version": 99}, "later")
     with pytest.raises(ValueError, match="format 99"):
         load_model("later")
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.InconsistentVersionWarning")
+def test_under_another_scikit_learn_a_model_opens_if_it_predicts_the_same(monkeypatch):
+    saved = load_model(".")
     with monkeypatch.context() as patch:
         patch.setattr(sklearn.base, "__version__", "0.1")
         Path("older").write_bytes(saved.to_bytes())
+    assert load_model("older").predict("new.csv")["prediction"].tolist() == EXPECTED
+    content = joblib.load("older")
+    content["check_probabilities"][0][0] += 0.01
+    joblib.dump(content, "changed")
     with pytest.raises(ValueError, match="Install that scikit-learn"):
-        load_model("older")
+        load_model("changed")

@@ -41,6 +41,14 @@ def test_a_model_predicts_the_same_in_python():
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
 
+def test_a_model_of_format_2_predicts_the_same():
+    model = load_model(HERE / "format-2/visits.joblib")
+    with pytest.warns(UserWarning, match="unlike the training rows: 1"):
+        found = model.predict(HERE / "format-2/visits-new.csv")
+    expected = pd.read_csv(HERE / "format-2/visits-predictions.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
 def test_every_format_has_a_frozen_model():
     frozen = {joblib.load(path)["version"] for path in HERE.glob("*/*.joblib")}
     assert frozen == set(range(1, VERSION + 1))
