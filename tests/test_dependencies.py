@@ -21,6 +21,9 @@ from thesislib._unstable import take_rows
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
+FOR_USERS = [
+    one for extra in ("book", "report", "dask") for one in EXTRAS[extra] if "thesislib" not in one
+]
 WITHOUT_THE_EXTRAS = """
 import sys
 
@@ -77,7 +80,7 @@ def imports():
 
 
 def test_every_imported_package_is_declared(imports):
-    for_users = packages_of([*PROJECT["dependencies"], *EXTRAS["book"], *EXTRAS["dask"]])
+    for_users = packages_of([*PROJECT["dependencies"], *FOR_USERS])
     for module, names in imports.items():
         # Only pytest loads that plugin.
         for_tests = packages_of(EXTRAS["test"]) if module.endswith("nbval_plugin.py") else set()
@@ -85,7 +88,7 @@ def test_every_imported_package_is_declared(imports):
 
 
 def test_the_estimators_and_evaluate_need_no_extra_but_for_the_diagram(tmp_path):
-    absent = packages_of([*EXTRAS["book"], *EXTRAS["dask"]])
+    absent = packages_of(FOR_USERS)
     command = [sys.executable, "-c", WITHOUT_THE_EXTRAS, tmp_path, *absent]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.stdout == "True 8 True\n", run.stderr

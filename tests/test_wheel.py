@@ -59,7 +59,9 @@ class Environment:
 @pytest.mark.whole_job
 def test_a_chapter_compare_and_predict_from_the_wheel(tmp_path, monkeypatch):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
-    book, library = (Environment(tmp_path / name, wheel) for name in ("book", "library"))
+    names = "book", "report", "library"
+    book, report, library = (Environment(tmp_path / name, wheel) for name in names)
+    report.add_requirements("report")
     book.add_requirements("book")
     library.add_requirements()
     (tmp_path / "work").mkdir()
@@ -76,8 +78,9 @@ def test_a_chapter_compare_and_predict_from_the_wheel(tmp_path, monkeypatch):
 
     shutil.copy(CASES / "loans.csv", ".")
     comparing = ["compare", "loans.csv", "--target", "decision", "--jobs", "1", "--out", "report"]
-    assert "book" in library.run("thesislib", *comparing).stderr
-    run = book.run("thesislib", *comparing)
+    assert "report extra" in library.run("thesislib", *comparing).stderr
+    assert report.run("python", "-c", "import matplotlib").returncode
+    run = report.run("thesislib", *comparing)
     assert run.returncode == 0, run.stderr[-2000:]
 
     # Predicting needs neither the extra nor the training file.

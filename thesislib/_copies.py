@@ -53,20 +53,23 @@ def _log_chance_of_equal_rows(X: Any, n_samples: int) -> float:
     return float(np.log(chances).sum())
 
 
-def repeats_are_copies(X: Any, keys: np.ndarray) -> bool:
-    """Whether X has equal rows, although it is too fine for most new rows to equal an old one.
-
-    A copy tells a model nothing about new rows. In a coarse table, such as one of three yes-or-no
-    columns, new rows repeat the old ones too, so equal rows are separate observations.
-    """
+def is_coarse(X: Any, keys: np.ndarray) -> bool:
+    """Whether most new rows would equal an old one, as in a table of three yes-or-no columns."""
     n_distinct = len(pd.unique(keys))
-    if n_distinct in (1, len(keys)):
-        return False
     is_documents = len(getattr(X, "shape", ())) < 2
     if is_documents:
-        return n_distinct > _MANY_VALUES
+        return n_distinct <= _MANY_VALUES
     log_chance = math.log(n_distinct) + _log_chance_of_equal_rows(X, len(keys))
-    return log_chance < math.log(_COARSE_PROBABILITY)
+    return log_chance >= math.log(_COARSE_PROBABILITY)
+
+
+def repeats_are_copies(X: Any, keys: np.ndarray) -> bool:
+    """Whether X has equal rows, although it is not coarse.
+
+    A copy tells a model nothing about new rows. In a coarse table, new rows repeat the old ones
+    too, so equal rows are separate observations.
+    """
+    return 1 < len(pd.unique(keys)) < len(keys) and not is_coarse(X, keys)
 
 
 def copy_groups(X: Any, keys: np.ndarray | None = None) -> np.ndarray:

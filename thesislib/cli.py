@@ -1,6 +1,7 @@
 """The ``thesislib`` command."""
 
 import argparse
+import gc
 import signal
 import sys
 import threading
@@ -80,7 +81,20 @@ def _parser() -> argparse.ArgumentParser:
         help="an id in both files. The source then helps to label FILE's rows that have no label",
     )
     add("--seed", type=partial(_whole_number, 0), default=0, metavar="N", help="shuffles the folds")
-    add("--groups", metavar="COLUMN", help="the subject of each row; one's rows stay in one fold")
+    new_rows = compare.add_mutually_exclusive_group().add_argument
+    new_rows("--groups", metavar="COLUMN", help="the subject of each row: score on new subjects")
+    new_rows("--time", metavar="COLUMN", help="the date or time of each row: score on later rows")
+    new_rows(
+        "--independent",
+        action="store_true",
+        help="shuffle the rows into the folds, whatever subjects, copies or order they have",
+    )
+    add(
+        "--sets",
+        choices=("marginal", "pooled"),
+        help="prediction sets that cover all rows together, or each class with the rare ones pooled. "
+        "The default is the first, or the second if the classes are as unequal as for --metric",
+    )
     add(
         "--metric",
         metavar="NAME",
@@ -103,7 +117,9 @@ def _parser() -> argparse.ArgumentParser:
     add = predict.add_argument
     add("model", type=Path, metavar="MODEL", help="a model.joblib from a place that you trust")
     add("file", type=Path, metavar="FILE", help="rows with the training file's columns")
-    add("--output", type=Path, required=True, metavar="CSV", help="gets a row for each of FILE's")
+    add(
+        "--output", type=Path, required=True, help="a .csv or .xlsx, with a line for each of FILE's"
+    )
     add(
         "--significance",
         type=_chance,
@@ -131,23 +147,33 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UserError(
+            f"This command needs the {extra} extra. In a clone: pip install '.[{extra}]'"
+        )
+
+
 def _run(command: str, **options: Any) -> str:
     """Return the closing message."""
     if command == "predict":
         from thesislib.prediction.command import predict
 
+        gc.freeze()  # or the collector would walk all imported modules again and again
         return predict(**options)
     out = options.pop("out").expanduser().resolve()
-    if not all(map(find_spec, ("papermill", "jupyter_book", "matplotlib"))):
-        raise UserError("This command needs the book extra. In a clone: pip install '.[book]'")
-    # Imported here, so that --help and the message above work without the extra.
+    # The commands are imported here, so that --help and these messages work without the extras.
+    if command == "compare":
+        _require_extra("report", "jinja2", "filelock")
+        from thesislib.report.command import compare
+
+        gc.freeze()
+        return compare(out=out, **options)
+    _require_extra("book", "papermill", "jupyter_book", "matplotlib")
     from thesislib.book.render import render
     from thesislib.book.reproduce import Request, reproduce
     from thesislib.datasets._location import PROJECT_ROOT
-    from thesislib.report.command import compare
 
-    if command == "compare":
-        return f"Open {compare(out=out, **options)}"
     if command == "render":
         return f"Open {render(PROJECT_ROOT, out)}"
     return reproduce(PROJECT_ROOT, out, Request(**options))

@@ -1,6 +1,4 @@
-import html
 import pickle
-import re
 from pathlib import Path
 
 import numpy as np
@@ -111,9 +109,7 @@ def test_from_two_files_to_predictions(files, capsys):
     assert gains["folds that used the source"].tolist() == [5, 0, 0]
     assert gains.loc["Shuffled pairs", "lead over no source"] == 0
 
-    saved, names = load_model("_build"), {}
+    saved = load_model("_build")
     predicted = saved.predict("new.csv").set_index("id")["prediction"]
     assert np.mean(predicted == files[2][230:]) > 0.8
-    exec(html.unescape(re.search("<code>(from .*?)</code>", page, re.S)[1]), names)
-    assert names["model"].predict(names["table"].read_rows("new.csv")).tolist() == list(predicted)
     assert b"PairedTables" not in pickle.dumps(saved)

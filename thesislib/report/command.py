@@ -1,89 +1,129 @@
-"""Running the report's notebook, and publishing it as one self-contained page."""
+"""``thesislib compare``: from a file to a page, its tables and a saved model."""
 
-from html import escape
+import os
+import sys
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
-from nbformat import NotebookNode
-
 from thesislib._errors import UserError
-from thesislib.book.kernels import execute
+from thesislib._spreadsheets import csv_bytes
 from thesislib.book.outputs import REPORT, OutputFolder
-from thesislib.book.record import read_outputs
+from thesislib.book.record import with_record
 from thesislib.book.workspace import workspace
-from thesislib.datasets._location import PROJECT_ROOT
-from thesislib.evaluation import settings
+from thesislib.datasets import LabelledTable, PairedTables, read_pairs, read_table
+from thesislib.evaluation.provenance import software
+from thesislib.prediction.metrics import find_metric
 from thesislib.prediction.saved import MODEL_FILE
-from thesislib.report.comparison import TABLES
-from thesislib.report.ranking import choose_metric
+from thesislib.report import comparison
+from thesislib.report.page import cautions, render_page
 
-NOTEBOOK = Path(__file__).with_name("report.ipynb")
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<link rel="icon" href="data:,">
-<style>
-:root {{ color-scheme: light dark; }}
-body {{ font: 16px/1.55 system-ui, sans-serif; max-width: 50rem; margin: 2rem auto; padding: 0 1rem; }}
-img {{ max-width: 100%; }}
-{style}</style>
-</head>
-<body>
-{body}
-</body>
-</html>
-"""
+_PAGE_FILE = "report.html"
+_DECIMALS = 4
+# With fewer cells times classes, starting further processes takes longer than it saves.
+_MIN_PARALLEL_WORK = 400_000
 
 
-def _output_html(output: NotebookNode) -> str:
-    data = output.get("data", {})
-    if "image/png" in data:
-        alt = escape(output.metadata["image/png"]["alt"])
-        return f'<img src="data:image/png;base64,{data["image/png"]}" alt="{alt}">'
-    return data.get("text/html", "")
+def _say(step: str) -> None:
+    print(step, file=sys.stderr, flush=True)
 
 
-def page_html(notebook: NotebookNode, title: str) -> str:
-    """A user's words reach the page through escaped outputs alone, never through Markdown."""
-    parts = [
-        MarkdownIt().render(cell.source)
-        if cell.cell_type == "markdown"
-        else f'<div class="cell_output">{"".join(map(_output_html, cell.outputs))}</div>'
-        for cell in notebook.cells
+def _read(
+    file: Path, source: Path | None, pairs_on: str | None, reading: dict[str, Any]
+) -> tuple[LabelledTable, LabelledTable | PairedTables | None]:
+    if source is None:
+        return read_table(file, **reading), None
+    if pairs_on:
+        paired = read_pairs(file, source, on=pairs_on, **reading)
+        return paired.table, paired
+    shared = {name: reading[name] for name in ("target", "encoding", "header")}
+    return read_table(file, **reading), read_table(source, **shared)
+
+
+def _headline(found: comparison.Comparison) -> dict[str, Any]:
+    score, low, high = (round(value, _DECIMALS) for value in found.score)
+    return {
+        "model": found.recommended,
+        "metric": found.trial.metric.name,
+        "score": score,
+        "low": low,
+        "high": high,
+        "folds": found.trial.folds.kind,
+    }
+
+
+def _summary(found: comparison.Comparison, table: LabelledTable) -> list[str]:
+    metric, score = found.trial.metric, found.score
+    return [
+        f"Recommended: {found.recommended}, with {metric.title} {metric.text(score.value)} "
+        f"(95% interval {metric.text(score.low, '')} to {metric.text(score.high, '')}).",
+        f"That is for {found.trial.folds.scope}.",
+        *(f"Take care: {caution}" for caution in cautions(found, table)),
     ]
-    style = (PROJECT_ROOT / "_static" / "book.css").read_text(encoding="utf-8")
-    return _PAGE.format(title=escape(title), style=style, body="\n".join(parts))
 
 
-def _shortest(folder: Path) -> str:
-    return str(folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder)
+def compare(
+    file: Path,
+    source: Path | None,
+    pairs_on: str | None,
+    metric: str | None,
+    sets: str | None,
+    independent: bool,
+    seed: int,
+    jobs: int | None,
+    out: Path,
+    **reading: Any,
+) -> str:
+    """Write all outputs under ``out`` once all has gone well, and return the closing message.
 
-
-def compare(file: Path, source: Path | None, jobs: int | None, out: Path, **options: Any) -> Path:
-    """Write the report, its results and the model under ``out``, once all has gone well.
-
-    The ``options`` are the notebook's other parameters. None leaves one at its default.
+    ``reading`` holds the keywords of :func:`read_table`.
     """
-    choose_metric(options["metric"])
-    if options.get("pairs_on") and not source:
+    chosen_metric = find_metric(metric) if metric else None
+    if pairs_on and not source:
         raise UserError("--pairs-on joins the table to a source. Name that file in --source.")
-    inputs = [path.expanduser().absolute() for path in (file, source) if path]
-    tables = [name for name in TABLES if source or name != "source-gain"]
-    written = ["report.html", MODEL_FILE, *(f"results/{name}.csv" for name in tables)]
-    if clash := {out / file for file in written} & {path.resolve() for path in inputs}:
-        raise UserError(f"The report would overwrite {clash.pop()}. Pass another --out.")
-    parameters = dict(zip(("file", "source"), map(str, inputs), strict=False))
-    parameters |= {name: value for name, value in options.items() if value is not None}
-    parameters |= {"file_as_typed": str(file), "out_as_typed": _shortest(out)}
-    parameters["source_as_typed"] = str(source or "")
-    with workspace(out) as scratch:
-        OutputFolder(out).check(REPORT, written)
-        variables = {settings.OUT: str(scratch), settings.JOBS: str(jobs or -1)}
-        notebook = execute(NOTEBOOK, parameters, scratch, variables)
-        page = page_html(notebook, f"{file.name}: thesislib report").encode(errors="replace")
-        OutputFolder(out).publish({REPORT: read_outputs(REPORT, scratch) | {"report.html": page}})
-    return out / "report.html"
+    parameters = {
+        "file": str(file),
+        "source": str(source or ""),
+        "pairs_on": pairs_on or "",
+        "metric": metric or "",
+        "sets": sets or "",
+        "independent": independent,
+        "seed": seed,
+        **reading,
+    }
+    with workspace(out):
+        OutputFolder(out).check(REPORT, [_PAGE_FILE, MODEL_FILE])
+        _say(f"Reading {file.name}")
+        table, other = _read(file, source, pairs_on, reading)
+        _say(f"Comparing models on {len(table.y):,} rows")
+        is_small = other is None and table.X.size * table.y.nunique() < _MIN_PARALLEL_WORK
+        found = comparison.compare(
+            table,
+            other,
+            metric=chosen_metric,
+            sets=sets,
+            independent=independent,
+            check_order=not reading["groups"],
+            seed=seed,
+            n_jobs=jobs or (1 if is_small else -1),
+        )
+        _say(f"Fitting {found.recommended} on all rows")
+        files: dict[str, bytes] = {MODEL_FILE: comparison.final_model(found, table).to_bytes()}
+        for name, result in found.tables.items():
+            files[f"results/{name}.csv"] = csv_bytes(result.round(_DECIMALS))
+        model_path = Path(
+            os.path.relpath(out) if out.is_relative_to(Path.cwd()) else out, MODEL_FILE
+        )
+        page = render_page(found, table, other, file, source, model_path)
+        files[_PAGE_FILE] = page.encode(errors="replace")
+        record = {
+            "headline": _headline(found),
+            "parameters": parameters,
+            "seed": seed,
+            **software(),
+        }
+        files = with_record(REPORT, record, files)
+        inputs = {path.expanduser().resolve() for path in (file, source) if path}
+        if clash := {out / name for name in files} & inputs:
+            raise UserError(f"The report would overwrite {clash.pop()}. Pass another --out.")
+        OutputFolder(out).publish({REPORT: files})
+    return "\n".join([*_summary(found, table), f"Open {out / _PAGE_FILE}"])

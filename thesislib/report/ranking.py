@@ -1,138 +1,137 @@
-"""What the methods are ranked by, and the rule that picks the recommendation."""
+"""Scores with their intervals, and the rule that picks the recommendation.
 
-from collections.abc import Collection
-from typing import Any, NamedTuple
+Each function takes the held-out outcomes of a model, or of several by name.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import norm
-from sklearn.metrics import f1_score
 
-from thesislib._errors import UserError
-from thesislib.datasets.tables.categories import SMALLEST_CLASS
-from thesislib.evaluation import Result
-from thesislib.report.candidates import DISTILLED, FIRST_CHOICE
+from thesislib.prediction.metrics import ACCURACY, Metric
+from thesislib.report.candidates import BASELINE, DISTILLED, KERNEL
 from thesislib.stats import corrected_t_test
+from thesislib.stats.significance import PairedResult
 
-FOLDS = SMALLEST_CLASS
-IMBALANCE = 3
-_TEST_TO_TRAIN = 1 / (FOLDS - 1)
-
-
-def _macro_f1(model: Any, X: Any, y: np.ndarray) -> float:
-    return 100 * f1_score(y, model.predict(X), average="macro", zero_division=0)
+Outcomes = Mapping[str, pd.DataFrame]
+OVER_KERNEL = f"lead over {KERNEL}"
+OVER_BASELINE = "lead over the largest class"
 
 
-class Metric(NamedTuple):
-    """``scorer`` is as ``evaluate`` takes it. A metric that ``balances`` counts every class alike."""
+class Interval(NamedTuple):
+    """An estimate, and the ends of its 95% interval."""
 
-    name: str
-    title: str
-    scorer: Any
-    meaning: str
-    balances: bool = False
-
-    @property
-    def is_loss(self) -> bool:
-        return self.name == "log_loss"
-
-    def text(self, value: float, unit: str = "%") -> str:
-        return (f"{value:.3f}" if self.is_loss else f"{value:.1f}{unit}").replace("-", "−")
+    value: float
+    low: float
+    high: float
 
 
-ACCURACY = Metric("accuracy", "accuracy", "accuracy", "the share of rows that get their true class")
-BALANCED = Metric(
-    "balanced_accuracy",
-    "balanced accuracy",
-    "balanced_accuracy",
-    "the share of a class's rows that are found, as the mean over the classes",
-    balances=True,
-)
-METRICS = (
-    ACCURACY,
-    BALANCED,
-    Metric(
-        "f1_macro",
-        "macro F1",
-        _macro_f1,
-        "the harmonic mean of a class's precision and recall, as the mean over the classes",
-        balances=True,
-    ),
-    Metric(
-        "log_loss",
-        "log-loss",
-        "log_loss",
-        "minus the mean logarithm of the probability of the true class, so lower is better",
-    ),
-)
+def by_fold(rows: pd.DataFrame, metric: Metric) -> pd.Series:
+    return pd.Series({f"fold {fold}": metric.score(part) for fold, part in rows.groupby("fold")})
 
 
-def is_imbalanced(labels: pd.Series) -> bool:
-    sizes = labels.value_counts()
-    return bool(sizes.max() > IMBALANCE * sizes.min())
+def _t_test(by_fold: pd.Series) -> PairedResult:
+    return corrected_t_test(by_fold, 0 * by_fold, test_to_train=1 / (len(by_fold) - 1))
 
 
-def choose_metric(name: str | None, imbalanced: bool = False) -> Metric:
-    if not name:
-        return BALANCED if imbalanced else ACCURACY
-    for metric in METRICS:
-        if name.lower().replace("-", "_").replace(" ", "_") == metric.name:
-            return metric
-    known = ", ".join(metric.name for metric in METRICS)
-    raise UserError(f"There is no metric {name!r}. Choose from {known}.")
+def _t_interval(value: float, by_fold: pd.Series) -> Interval:
+    test = _t_test(by_fold)
+    reach = test.high - test.difference
+    return Interval(value, value - reach, value + reach)
 
 
-def scorers(metric: Metric) -> dict[str, Any]:
-    return {one.name: one.scorer for one in (ACCURACY, metric)}
+def _wilson_interval(percent: float, rows: pd.DataFrame, metric: Metric) -> Interval:
+    """The rows of a cluster count for less, as far as they are right or wrong together.
 
-
-def by_fold(result: Result, metric: Metric) -> pd.DataFrame:
-    """A method with no probabilities has no log-loss, and so no column."""
-    scores = result.scores[result.scores["metric"] == metric.name]
-    return scores.pivot_table("value", "fold", "method", sort=False).rename_axis(None)
-
-
-def means(scores: pd.DataFrame, metric: Metric, sizes: np.ndarray) -> pd.DataFrame:
-    """Each column's mean over the folds, with its 95% interval. ``sizes`` are those of the classes.
-
-    Five folds can agree by luck. So a percentage gets at least Wilson's interval for that many
-    rows, with the same allowance for the overlap of the folds.
+    That is Kish's design effect. The folds' overlap is allowed for as in the corrected t-test.
     """
-    found = leads(scores.assign(**{"": 0.0}), "", metric.title).drop("")
-    if metric.is_loss:
-        return found.clip(lower=0)
-    n_rows = len(sizes) ** 2 / np.sum(1 / sizes) if metric.balances else sizes.sum()
-    share, slack = (
-        found.iloc[:, 0] / 100,
-        norm.ppf(0.975) ** 2 * (1 + FOLDS * _TEST_TO_TRAIN) / n_rows,
-    )
-    reach = np.sqrt(slack * (share * (1 - share)).clip(lower=0) + slack**2 / 4)
-    low, high = (100 * (share + slack / 2 + sign * reach) / (1 + slack) for sign in (-1, 1))
-    found.iloc[:, 1], found.iloc[:, 2] = (
-        np.fmin(found.iloc[:, 1], low),
-        np.fmax(found.iloc[:, 2], high),
-    )
-    return found.clip(0, 100)
+    weights = pd.Series(1.0, rows.index)
+    if metric.counts_classes_alike:
+        weights /= rows.groupby("true")["true"].transform("size")
+    is_right = rows["true"] == rows["predicted"]
+    # The small shift gives a model with no mistake the effect of whole clusters.
+    residuals = weights * (is_right - np.average(is_right, weights=weights) + 1e-6)
+    design_effect = (residuals.groupby(rows["cluster"]).sum() ** 2).sum() / (residuals**2).sum()
+    n_rows = weights.sum() ** 2 / (weights**2).sum() / max(design_effect, 1.0)
+    n_folds = rows["fold"].nunique()
+    slack = norm.ppf(0.975) ** 2 * (1 + n_folds / (n_folds - 1)) / n_rows
+    share = percent / 100
+    centre = (share + slack / 2) / (1 + slack)
+    reach = np.sqrt(slack * share * (1 - share) + slack**2 / 4) / (1 + slack)
+    return Interval(percent, 100 * (centre - reach), 100 * (centre + reach))
 
 
-def leads(scores: pd.DataFrame, reference: str, title: str) -> pd.DataFrame:
-    """Each column's paired difference from the reference column, with its 95% interval."""
-    rows = {
-        name: corrected_t_test(own, scores[reference], test_to_train=_TEST_TO_TRAIN)[:3]
-        for name, own in scores.items()
+def score_interval(rows: pd.DataFrame, metric: Metric) -> Interval:
+    """The score over all held-out rows, with the widest of several intervals.
+
+    A few folds can agree by luck, so a percentage gets Wilson's interval too. A row that was not
+    learnable counts as missed, but a model of all rows may find its like. So it is also tried as found.
+    """
+    found = rows.assign(
+        predicted=rows["predicted"].where(rows["is_learnable"], rows["true"]),
+        probability=rows["probability"].where(rows["is_learnable"], 1.0),
+    )
+    intervals = []
+    for case in (rows, found):
+        score = metric.score(case)
+        intervals.append(_t_interval(score, by_fold(case, metric)))
+        if not metric.is_loss:
+            intervals.append(_wilson_interval(score, case, metric))
+    low = max(min(interval.low for interval in intervals), 0.0)
+    high = min(max(interval.high for interval in intervals), np.inf if metric.is_loss else 100.0)
+    return Interval(intervals[0].value, float(low), float(high))
+
+
+def _leads_by_fold(rows: pd.DataFrame, other: pd.DataFrame, metric: Metric) -> pd.Series:
+    leads = (by_fold(rows, metric) - by_fold(other, metric)).round(9)
+    return -leads if metric.is_loss else leads
+
+
+def lead_interval(rows: pd.DataFrame, other: pd.DataFrame, metric: Metric) -> Interval:
+    """How much better ``rows`` score than the ``other`` model's. The interval is paired by fold."""
+    lead = round(metric.score(rows) - metric.score(other), 9)
+    return _t_interval(-lead if metric.is_loss else lead, _leads_by_fold(rows, other, metric))
+
+
+def _columns(title: str, intervals: Mapping[str, Interval]) -> pd.DataFrame:
+    titles = [title, f"{title}, low", f"{title}, high"]
+    return pd.DataFrame(list(intervals.values()), pd.Index(intervals, name="method"), titles)
+
+
+def scores(outcomes: Outcomes, metric: Metric) -> pd.DataFrame:
+    intervals = {name: score_interval(rows, metric) for name, rows in outcomes.items()}
+    return _columns(metric.title, intervals)
+
+
+def leads(outcomes: Outcomes, over: str, metric: Metric, title: str) -> pd.DataFrame:
+    intervals = {
+        name: lead_interval(rows, outcomes[over], metric) for name, rows in outcomes.items()
     }
-    return pd.DataFrame(rows, [title, f"{title}, low", f"{title}, high"]).T.rename_axis("method")
+    return _columns(title, intervals)
 
 
-def recommend(gains: pd.DataFrame, eligible: Collection[str]) -> str:
-    """``gains`` has a column of scores by fold for each method, and higher is better.
+def ranking_table(outcomes: Outcomes, metric: Metric) -> pd.DataFrame:
+    parts = [scores(outcomes, one) for one in dict.fromkeys([ACCURACY, metric])]
+    parts.append(leads(outcomes, KERNEL, metric, OVER_KERNEL))
+    parts.append(leads(outcomes, BASELINE, metric, OVER_BASELINE))
+    table = pd.concat(parts, axis=1).round(9)
+    return table.sort_values(metric.title, ascending=metric.is_loss, kind="stable")
 
-    The best of many wins partly by luck, so it must beat our first choice by a standard error.
+
+def recommend(outcomes: Outcomes, metric: Metric) -> str:
+    """The best of several wins partly by luck, so it must beat Kernel ECOC by a standard error.
+
     A source whose pairs passed their test has evidence of its own, so any lead will do for it.
     """
-    best = str(gains[list(eligible)].mean().round(9).idxmax())
-    lead = corrected_t_test(gains[best], gains[FIRST_CHOICE], test_to_train=_TEST_TO_TRAIN)
-    if lead.statistic > 1 and round(lead.difference, 9):
-        return best
-    is_ahead = DISTILLED in eligible and (gains[DISTILLED] - gains[FIRST_CHOICE]).mean() > 1e-9
-    return DISTILLED if is_ahead else FIRST_CHOICE
+    lead = {
+        name: lead_interval(rows, outcomes[KERNEL], metric).value
+        for name, rows in outcomes.items()
+        if name != BASELINE
+    }
+    for name in sorted(lead, key=lambda name: -lead[name]):
+        is_clear = _t_test(_leads_by_fold(outcomes[name], outcomes[KERNEL], metric)).statistic > 1
+        if lead[name] > 0 and (is_clear or name == DISTILLED):
+            return name
+    return KERNEL

@@ -6,22 +6,26 @@ import numpy as np
 import pandas as pd
 
 from thesislib.datasets import LabelledTable
-from thesislib.datasets.tables.labelled import MOST_CATEGORIES
-from thesislib.report.ranking import FOLDS
+from thesislib.learners.encoding.categories import FEW_VALUES
 
-MOST_ROWS, MOST_CELLS = 20_000, 4_000_000
+MAX_ROWS = 20_000
+_MAX_CELLS = 4_000_000
+# A rare class keeps enough rows to be scored and calibrated.
+_MIN_CLASS_ROWS = 20
 
 
 def encoded_width(X: pd.DataFrame) -> int:
+    """About how many columns the encoder makes of X."""
     words = X.select_dtypes(exclude="number")
-    return X.shape[1] - words.shape[1] + int(words.nunique().clip(upper=MOST_CATEGORIES).sum())
+    n_indicators = int(words.nunique().clip(upper=FEW_VALUES).sum())
+    return X.shape[1] - words.shape[1] + n_indicators
 
 
-def thinned(table: LabelledTable, seed: int, most_rows: int = MOST_ROWS) -> LabelledTable:
-    """Thin a large table evenly by class, so that every class can still be split."""
-    share = min(most_rows, MOST_CELLS // encoded_width(table.X)) / len(table.y)
+def thinned(table: LabelledTable, seed: int, max_rows: int = MAX_ROWS) -> LabelledTable:
+    """Draw the same share of each class. The rows keep their order and their index."""
+    share = min(max_rows, _MAX_CELLS // encoded_width(table.X)) / len(table.y)
     by_class = table.y.sample(frac=1, random_state=seed).groupby(table.y)
-    kept = by_class.cumcount() < np.maximum(FOLDS, np.round(share * by_class.transform("size")))
-    rows = kept.sort_index().to_numpy()
-    groups = None if table.groups is None else table.groups[rows]
-    return replace(table, X=table.X[rows], y=table.y[rows], groups=groups)
+    n_kept = np.maximum(_MIN_CLASS_ROWS, np.round(share * by_class.transform("size")))
+    is_kept = (by_class.cumcount() < n_kept).sort_index().to_numpy()
+    parts = {name: getattr(table, name) for name in ("X", "y", "groups", "times")}
+    return replace(table, **{name: one[is_kept] for name, one in parts.items() if one is not None})
