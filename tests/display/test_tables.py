@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from thesislib import display
+from thesislib._spreadsheets import csv_bytes
 from thesislib.display import export, tables
 
 
@@ -52,7 +53,7 @@ def test_the_caption_explains_just_the_marks_that_the_table_can_have(shown):
     assert ["brackets" in page for page in shown] == [False, True, True]
     assert ["at least 2 above" in page for page in shown] == [False, False, True]
     with pytest.raises(ValueError, match="legend"):
-        display.show_table("Tinted.", ours, heat=ours)
+        display.show_table("Tinted.", ours, shading={"yes": "holds"})
 
 
 def test_shading_follows_the_printed_digits(shown):
@@ -74,10 +75,12 @@ def test_outer_row_names_become_headings(shown):
 
 
 def test_text_cells_never_run_in_a_spreadsheet():
-    table = pd.DataFrame({"@name": ["=1+1", "-5", "plain"], "number": [-1, 2, 3]}, ["+a", "b", "+"])
-    assert export.csv_bytes(table).decode().split() == [
-        ",'@name,number",
-        "'+a,'=1+1,-1",
+    table = pd.DataFrame(
+        {"@f()": ["=1+1", "-5", "plain"], "number": [-1, 2, 3]}, ["+a!b", "b", "+"]
+    )
+    assert csv_bytes(table).decode().split() == [
+        ",'@f(),number",
+        "'+a!b,'=1+1,-1",
         "b,-5,2",
         "+,plain,3",
     ]

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -107,10 +106,3 @@ class Kernels:
                 while wait([one for one in futures if not one.cancelled()], timeout=0.1).not_done:
                     self._kill()
         return [future.result() for future in futures]
-
-
-def execute(
-    path: Path, parameters: Mapping[str, Any], folder: Path, variables: Mapping[str, str]
-) -> NotebookNode:
-    kernels = Kernels()
-    return kernels.run([partial(kernels.execute, path, parameters, folder, variables)])[0]

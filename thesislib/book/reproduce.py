@@ -14,6 +14,7 @@ import nbformat
 
 from thesislib._errors import UserError
 from thesislib._files import write_whole
+from thesislib._spreadsheets import csv_bytes
 from thesislib.book import notebooks, notices
 from thesislib.book.chapters import Chapter, check_parameter_names, find_chapters
 from thesislib.book.kernels import Kernels
@@ -23,7 +24,6 @@ from thesislib.book.render import build_html, check_pages
 from thesislib.book.verification import MISMATCHES_FILE, Verification, profile_folder, stored_folder
 from thesislib.book.workspace import workspace
 from thesislib.datasets import downloads
-from thesislib.display.export import csv_bytes
 from thesislib.evaluation import settings
 from thesislib.evaluation.cluster import connect
 

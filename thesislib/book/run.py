@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from thesislib._errors import UserError
+from thesislib._spreadsheets import csv_bytes
 from thesislib.book.additions import Additions
 from thesislib.book.chapters import Chapter
 from thesislib.book.outputs import OutputFolder
@@ -16,7 +17,7 @@ from thesislib.book.parameters import read_parameters
 from thesislib.book.record import COPIED_ROWS, with_record
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.datasets.published import COLUMNS, KEY
-from thesislib.display.export import csv_bytes, page
+from thesislib.display.export import page
 from thesislib.display.text import glue_headlines, show_list, show_text
 from thesislib.evaluation import Result, settings
 from thesislib.evaluation.provenance import software
@@ -42,7 +43,7 @@ class Run:
     results and exhibits. None is written before :meth:`finish`, so a failed run changes nothing.
     """
 
-    def __init__(self, name: str, namespace: dict[str, Any], figures: str = "figures") -> None:
+    def __init__(self, name: str, namespace: dict[str, Any]) -> None:
         self.name, self._namespace = name, namespace
         self._changes: dict[str, Any] = {}
         self._is_quick, self.is_full = False, True
@@ -63,7 +64,7 @@ class Run:
         self.record |= {"seed": parameters.get("seed"), scorecard.FULL: self.is_full, **software()}
         self._additions: Additions | None = None
         page.files = {} if self.out else None
-        page.tables, page.figures, page.remark = f"tables/{name}", figures, ""
+        page.tables, page.remark = f"tables/{name}", ""
         page.shading = True
         os.environ.setdefault(settings.JOBS, "-1")
         if self.out and namespace.get("out"):
@@ -103,10 +104,6 @@ class Run:
         page.remark, page.shading = " ".join(remarks), not settings
         page.label = "quick run" if self._is_quick else "with your changes"
 
-    def add_file(self, path: str, content: bytes) -> None:
-        if page.files is not None:
-            page.files[path] = content
-
     def stored_results(self) -> pd.DataFrame:
         """The stored results, to stand in for a part that this run leaves out.
 
@@ -130,8 +127,9 @@ class Run:
         tables = {f"folds/{self.name}-{name}": frame for name, frame in folds.items()}
         numbers = results[["value", "std"]].astype(float).round(4) + 0.0
         tables[f"results/{self.name}"] = self._results = results.assign(**numbers)[COLUMNS]
-        for path, frame in tables.items() if self.out else ():
-            self.add_file(f"{path}.csv", csv_bytes(frame, index=False, mark=False))
+        if page.files is not None:
+            for path, frame in tables.items():
+                page.files[f"{path}.csv"] = csv_bytes(frame, index=False, mark=False)
 
     def show_verdicts(self) -> None:
         """Show what holds, and keep the headlines for ``{glue} headlines`` at the top of the page.

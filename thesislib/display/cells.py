@@ -17,7 +17,6 @@ class Cell(NamedTuple):
     unit: Unit
     printed: Any
     marked: bool
-    heat: float
 
     @property
     def may_be_shaded(self) -> bool:
@@ -28,14 +27,13 @@ class Cell(NamedTuple):
         return numeric and export.page.shading and isfinite(self.unit.notable)
 
     def html(self, shading: Mapping[str, str]) -> str:
-        value, unit, printed, marked, heat = self
+        value, unit, printed, marked = self
         classes = ["marked"] if marked else []
         if isinstance(value, str) and value:
             classes.append(shading.get(value, "words"))
         if self.may_be_shaded and abs(unit.difference(value, printed)) >= unit.notable:
             classes.append("above" if value > printed else "below")
         style = f' class="{" ".join(classes)}"' if classes else ""
-        style += "" if pd.isna(heat) else f' style="--heat: {heat:.2f}"'
         text = escape(unit.format(value))
         if not pd.isna(printed):
             text += f'<br><small data-tolerance="0">({escape(unit.format(printed))})</small>'

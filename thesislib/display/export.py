@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import pandas as pd
-
-from thesislib._spreadsheets import without_formulas
-
 
 @dataclass
 class Page:
@@ -20,7 +16,6 @@ class Page:
 
     files: dict[str, bytes] | None = None
     tables: str = "tables"
-    figures: str = "figures"
     remark: str = ""
     label: str = ""
     shading: bool = True
@@ -54,10 +49,3 @@ def full_caption(caption: str) -> str:
         return caption
     name, _, rest = caption.partition(". ")
     return " ".join(filter(None, (f"{name.rstrip('.')}, {page.label}.", rest, page.remark)))
-
-
-def csv_bytes(table: pd.DataFrame, *, index: bool = True, mark: bool = True) -> bytes:
-    """Write a table in which a user's names stay text."""
-    text = without_formulas(table).to_csv(index=index, lineterminator="\n")
-    # Without a byte-order mark, Excel misreads every letter outside ASCII.
-    return text.encode("utf-8-sig" if mark and not text.isascii() else "utf-8", errors="replace")

@@ -96,6 +96,6 @@ def show_figure(figure: Figure, caption: str, alt: str) -> None:
     )
     display({"text/html": caption_html(export.full_caption(caption))}, raw=True)
     if export.page.files is not None:
-        path, drawing = f"{export.page.figures}/{name}", io.BytesIO()
+        path, drawing = f"figures/{name}", io.BytesIO()
         figure.savefig(drawing, format="pdf", metadata={"CreationDate": None})
         export.page.files |= {f"{path}.png": picture.getvalue(), f"{path}.pdf": drawing.getvalue()}

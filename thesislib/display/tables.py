@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
+from thesislib._spreadsheets import csv_bytes
 from thesislib.display import export
 from thesislib.display.cells import Cell
 from thesislib.display.table_html import RowNote, table_html
@@ -59,28 +60,27 @@ def show_table(
     marked: pd.DataFrame | None = None,
     notes: Sequence[RowNote] | None = None,
     shading: Mapping[str, str] | None = None,
-    heat: pd.DataFrame | None = None,
     legend: str = "",
 ) -> None:
     """Display a table, and export it under the name that the caption's first sentence gives.
 
     ``unit`` is one for the table, or a mapping from row or column labels. ``published`` values go
     in brackets beneath ours, which the caption then says, and ``marked`` cells are bold. Both are
-    aligned by label. ``shading`` maps a cell's text to a CSS class, and ``heat`` tints each cell
-    from 0 to 1. Either needs a ``legend``, which says what the colours mean.
+    aligned by label. ``shading`` maps a cell's text to a CSS class. It needs a ``legend``,
+    which says what the colours mean.
     """
-    if (shading or heat is not None) and not legend:
+    if shading and not legend:
         raise ValueError("A shaded table needs a legend.")
     shape = {"index": values.index, "columns": values.columns}
     printed = pd.DataFrame(**shape) if published is None else published.reindex(**shape)
     bold = (pd.DataFrame(**shape) if marked is None else marked.reindex(**shape)).eq(True)
-    tints = pd.DataFrame(**shape) if heat is None else heat
     cells = [
         [
             Cell(
                 values.iat[i, j],
                 _unit(unit, row, column),
-                *(part.iat[i, j] for part in (printed, bold, tints)),
+                printed.iat[i, j],
+                bold.iat[i, j],
             )
             for j, column in enumerate(values.columns)
         ]
@@ -102,13 +102,13 @@ def show_table(
         sheet.insert(0, "Note", [note.text for note in notes])
         typeset.insert(0, "Note", [latex.escape(note.text) for note in notes])
     tex = latex.latex_table(typeset, _printed_caption(caption), f"tab:{name}")
-    files = {"csv": export.csv_bytes(sheet), "tex": tex.encode(errors="replace")}
+    files = {"csv": csv_bytes(sheet), "tex": tex.encode(errors="replace")}
     if export.page.files is not None:
         path = f"{export.page.tables}/{name}"
         export.page.files |= {f"{path}.{suffix}": content for suffix, content in files.items()}
 
     legends = [caption, _gap_legend(cell for row in cells for cell in row), legend]
-    style = "results" + " claims" * (notes is not None) + " matrix" * (heat is not None)
+    style = "results" if notes is None else "results claims"
     body = [[cell.html(shading or {}) for cell in row] for row in cells]
     html = caption_html(" ".join(filter(None, legends))) + table_html(titled, body, notes, style)
     # The notebook carries the files too, so that a stored page can offer them.
