@@ -58,10 +58,11 @@ class _AddressPickler(pickle.Pickler):
 def _pickle_into(sink: _Size | _Digest, value: Any, memo: _Memo) -> bool:
     pickler = _AddressPickler(sink, protocol=5)
     # Without pickle's own memo, equal values give equal bytes.
-    pickler.fast, pickler.code = True, memo.code
+    pickler.fast = isinstance(sink, _Digest)
+    pickler.code = memo.code
     try:
         pickler.dump(value)
-    except (pickle.PicklingError, TypeError, ValueError, RecursionError):
+    except Exception:  # even a KeyError, which CPython raises in that mode past 50 frozensets
         return False
     return True
 

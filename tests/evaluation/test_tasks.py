@@ -67,3 +67,13 @@ def test_sharing_ends_with_its_block_and_at_its_size_limit(monkeypatch):
         assert fresh(10) is fresh(10)
         assert fresh(2000) is not fresh(2000)
     assert fresh(10) is not fresh(10)
+
+
+def test_many_frozen_sets_do_not_stop_a_shared_call():
+    # The encoder of a wide table holds one for each column.
+    many = [*(frozenset([k]) for k in range(60)), [1]]
+    copy = _sharing.shared(lambda values: list(values))
+    with _sharing.sharing():
+        assert copy(many) == many
+        copy = _sharing.shared(lambda: list(many))
+        assert copy() is copy()
