@@ -30,6 +30,16 @@ def test_a_unit_that_the_cells_share_is_stripped(read, style):
     assert read(list(map(style.format, values))).X["column"].tolist() == values.tolist()
 
 
+def test_thousands_and_millions_and_a_unit_in_either_case(read):
+    assert read(["$743K", "$1.5M", "$2k", "$9"] * 10).X["column"][:4].tolist() == [
+        743e3,
+        1.5e6,
+        2e3,
+        9,
+    ]
+    assert read(["7 Kg", "8 kg"] * 20).X["column"][:2].tolist() == [7, 8]
+
+
 def test_mixed_units_are_named_as_the_cause(read):
     table = read([f"{step}.5 {unit}" for step, unit in enumerate(["kg", "lb"] * 20)])
     assert "column" not in table.X and "several units" in " ".join(table.notes)
@@ -57,7 +67,7 @@ def test_a_day_that_never_changes_is_the_day(read):
 
 def test_dates_of_no_clear_order_are_named_as_the_cause(read):
     table = read([f"{1 + step % 12}/{1 + step % 11}/2020" for step in STEPS])
-    assert "column" not in table.X and "not in one clear order" in " ".join(table.notes)
+    assert "column" not in table.X and "no clear order" in " ".join(table.notes)
 
 
 def test_a_leading_zero_marks_codes_and_keep_makes_any_column_categories(read):
@@ -70,6 +80,21 @@ def test_a_leading_zero_marks_codes_and_keep_makes_any_column_categories(read):
 def test_a_bound_stays_on_its_side(read):
     values = read(["<5", ">=5", "≤0.1", "5", *map(str, range(6, 42))]).X["column"]
     assert values[0] < values[3] < values[1] < 6 and 0 < values[2] < 0.1
+
+
+def test_times_of_day_and_durations_are_seconds(read):
+    cells = [
+        "0:05",
+        "12:30 AM",
+        "2:06:01 pm",
+        "12:00PM",
+        "36:00:00",
+        "1 day, 0:00:01.5",
+        "7:46",
+        "-0:01",
+    ]
+    expected = [300, 1800, 50761, 43200, 129600, 86401.5, 27960, -60]
+    assert read(cells * 5).X["column"][:8].tolist() == expected
 
 
 def test_merged_cells_times_and_durations_in_a_workbook(tmp_path):
@@ -104,13 +129,15 @@ def test_the_date_fields_and_escapes_of_java(save):
     assert table.X["when"][:2].tolist() == [1, 2.5] and table.y[0] == "café"
 
 
-@pytest.mark.parametrize("name", ["patient_id", "Subject", "userID", "Speaker No."])
+@pytest.mark.parametrize(
+    "name", ["patient_id", "Subject", "userID", "Speaker No.", "USUBJID", "family_no"]
+)
 def test_a_repeating_column_named_like_an_id_or_a_person_is_the_groups(save, name):
     table = read_table(save(BASE.assign(**{name: STEPS // 4})), "kind")
     assert table.groups.nunique() == 10 and list(table.X) == ["x"]
 
 
-@pytest.mark.parametrize("name", ["acid", "patient_age", "users_online"])
+@pytest.mark.parametrize("name", ["acid", "patient_age", "users_online", "family"])
 def test_other_repeating_columns_are_features(save, name):
     table = read_table(save(BASE.assign(**{name: STEPS // 4})), "kind")
     assert table.groups is None and list(table.X) == ["x", name]

@@ -94,3 +94,25 @@ def test_the_limit_counts_each_repeat_of_a_string_in_parquet(save, monkeypatch):
     monkeypatch.setitem(limits.LIMITS, "bytes", 10 * len(content))
     with pytest.raises(TableError, match="past the limit"):
         read_table(save(content, ".parquet"), "kind")
+
+
+def test_blocks_of_columns_under_one_heading_may_change_places(save):
+    rows = "".join(f"{k % 3},{k % 5},{k % 7},{k % 4},{'ab'[k % 2]}\n" for k in range(20))
+    table = read_table(save(f"Before,,After,,kind\nx,z,x,z,\n{rows}"), "kind")
+    found = table.read_rows(save("After,,Before,\nx,z,x,z\n3,4,1,2\n"))
+    assert found.iloc[0].to_dict() == {"Before x": 1, "Before z": 2, "After x": 3, "After z": 4}
+
+
+@pytest.mark.parametrize(
+    ("line", "is_data"),
+    [
+        ("Totale,600,120,20", False),
+        ("North total,600,120,", False),
+        (",600,120,Total", False),
+        ("Dim sum,25,0.5,a", True),
+    ],
+)
+def test_a_total_is_no_row_but_a_name_like_one_is(save, line, is_data):
+    rows = "".join(f"n{k},{row}\n" for k, row in enumerate(ROWS.splitlines()))
+    table = read_table(save(f"name,age,score,kind\n{rows}{line}\n"), "kind")
+    assert len(table.y) == 20 + is_data

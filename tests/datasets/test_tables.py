@@ -128,7 +128,7 @@ def test_all_that_is_left_out_is_reported(read):
     table = read(frame)
     notes = " ".join(table.notes)
     assert list(table.X) == ["weight", "town"] and table.y.tolist() == ["rare", *CLEAN["kind"][3:]]
-    for said in ("“PatientID”, “name”", "constant: “same”", "no label: 2"):
+    for said in ("“PatientID” has", "“name” has", "constant: “same”", "being a total: 2"):
         assert said in notes
 
 

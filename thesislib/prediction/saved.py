@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import joblib
 import numpy as np
@@ -23,7 +23,7 @@ from thesislib._inputs import frame_as_pandas
 from thesislib._parameters import check_fraction
 from thesislib.datasets.tables.categories import spelt_as
 from thesislib.datasets.tables.formats import Source
-from thesislib.datasets.tables.grid import listing
+from thesislib.datasets.tables.grid import Grid, as_text, listing
 from thesislib.datasets.tables.labels import WARNING, repeat_warnings
 from thesislib.datasets.tables.reading import Chunk, Reading
 from thesislib.prediction import metrics
@@ -41,6 +41,7 @@ DEFAULT_SIGNIFICANCE = 0.1
 _N_CHECK_ROWS = 20
 _CHECK_TOLERANCE = 1e-3
 _MAX_NAMED_COLUMNS = 5
+Rows: TypeAlias = str | PathLike | pd.DataFrame
 
 
 class Promise(NamedTuple):
@@ -57,6 +58,17 @@ class Predictions(NamedTuple):
 
     table: pd.DataFrame
     outcomes: pd.DataFrame
+
+
+def _as_source(rows: Rows) -> Source:
+    """A data frame is read as text, so that the same rules hold for it as for a file."""
+    if isinstance(rows, str | PathLike):
+        return rows
+    frame = frame_as_pandas(rows)
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(f"Pass a path or a data frame, and not a {type(rows).__name__}.")
+    cells = (list(map(as_text, row)) for row in frame.itertuples(index=False))
+    return Grid(cells, "a data frame", names=list(map(as_text, frame.columns)))
 
 
 def _spelt_sets(classes: np.ndarray, p_values: np.ndarray, significance: float) -> list[str]:
@@ -130,14 +142,14 @@ class SavedModel:
         return spelt_as(labels, self.model.classes_).to_numpy()
 
     def chunks(
-        self, rows: Source, significance: float, encoding: str | None, notes: list[str]
+        self, rows: Rows, significance: float, encoding: str | None, notes: list[str]
     ) -> Iterator[Predictions]:
         """Predict a part at a time. ``notes`` is complete at the end."""
         check_fraction("significance", significance)
         # A label that training did not have gets a position after the classes.
         positions = {label: position for position, label in enumerate(self.model.classes_)}
         n_unusual = 0
-        for chunk in self.reading.chunks(frame_as_pandas(rows), encoding, notes):
+        for chunk in self.reading.chunks(_as_source(rows), encoding, notes):
             table, answers = self._table(chunk.X[chunk.is_data], significance)
             labels = self._labels(chunk)
             has_label = pd.notna(labels)
@@ -176,14 +188,14 @@ class SavedModel:
 
     def predict(
         self,
-        path: Source,
+        path: Rows,
         significance: float = DEFAULT_SIGNIFICANCE,
         *,
         encoding: str | None = None,
     ) -> pd.DataFrame:
         """Return the table that ``thesislib predict`` writes, for a file or a data frame.
 
-        The result for a data frame has its index, and its ids keep their type.
+        The result for a data frame has its index, and its ids keep their type. Labels are text.
         """
         notes: list[str] = []
         table = pd.concat(part.table for part in self.chunks(path, significance, encoding, notes))
@@ -196,7 +208,7 @@ class SavedModel:
 
     def score(
         self,
-        path: Source,
+        path: Rows,
         significance: float = DEFAULT_SIGNIFICANCE,
         *,
         encoding: str | None = None,

@@ -17,7 +17,9 @@ from thesislib.datasets.tables.limits import (
 )
 
 _MAX_HEADER_ROWS = 4
-_TOTAL = re.compile(r"(?i)(.* |sub-?)?(totals?|sum|average|mean|summe|gesamt|итого|合计):?")
+TOTAL = re.compile(
+    r"(?i)\b(grand |sub-?)?(total[se]?|sum|average|mean|median|count|summe|gesamt|итого|合计)\b:?"
+)
 _strip = np.frompyfunc(str.strip, 2, 1)
 
 
@@ -41,7 +43,9 @@ def possible_remarks(cells: np.ndarray) -> Iterator[tuple[int, int, bool]]:
     is_filled = cells != ""
     first, n_filled = is_filled.argmax(axis=1), is_filled.sum(axis=1)
     for line, column in enumerate(first.tolist()):
-        is_total = bool(_TOTAL.fullmatch(cells[line, column]))
+        # "North total" is one only in a line with empty cells, since "Dim sum" may be a name.
+        find = TOTAL.search if n_filled[line] < cells.shape[1] else TOTAL.fullmatch
+        is_total = bool(find(cells[line, column]))
         if is_total or n_filled[line] == 1 < cells.shape[1]:
             yield line, column, is_total
 

@@ -28,8 +28,6 @@ _MAX_STRAY_SHARE = 0.05
 _FEW_VALUES = 10
 _SAMPLE_ROWS = 400
 _SAMPLE_COLUMNS = 200
-# How a remark begins that says why a column is taken for text.
-UNREAD = "is text. It has"
 
 
 def _is_numeric_gap(cell: str) -> bool:
@@ -138,7 +136,7 @@ def learn_feature(cells: np.ndarray, declared: Declared | None, mark: DecimalMar
     distinct = pd.unique(cells).tolist()
     if any(map(numbers.LEADING_ZERO.fullmatch, distinct)):
         return _as_categories(cells, "holds codes, since some begin with a zero")
-    feature, remarks = guess_feature(cells, mark)
+    feature, remarks = _guess_feature(cells, mark)
     if isinstance(feature.form, Numbers) and len(distinct) <= 2 * _FEW_VALUES:
         # Such as 1.1 beside 1.10, None beside 1, or the list 1,2.
         given = [cell for cell in distinct if not is_gap(cell)]
@@ -147,7 +145,7 @@ def learn_feature(cells: np.ndarray, declared: Declared | None, mark: DecimalMar
     return feature, remarks
 
 
-def guess_feature(cells: np.ndarray, mark: DecimalMark) -> Learnt:
+def _guess_feature(cells: np.ndarray, mark: DecimalMark) -> Learnt:
     if numbers.plain_numbers(cells, mark.is_comma) is not None:
         return Feature(Numbers(mark.is_comma, has_thousands=False)), []
     counts = Counter({cell: n for cell, n in Counter(cells).items() if not _is_numeric_gap(cell)})
@@ -162,10 +160,15 @@ def guess_feature(cells: np.ndarray, mark: DecimalMark) -> Learnt:
     if counts and categories.are_flags([cell for cell in pd.unique(cells) if not is_gap(cell)]):
         return Feature(Flags()), ["holds yes and no, which are read as 1 and 0"]
     if 2 * len(dates) > len(counts):
-        cause = "dates, but not in one clear order of day, month and year. Write them as 2021-03-04"
-        return _as_categories(cells, f"{UNREAD} {cause}")
+        return _as_categories(
+            cells,
+            "has dates in an unknown spelling, or in no clear order of day and month. Write them "
+            "as 2021-03-04",
+        )
     if 2 * sum(numbers.spell_out(cell).is_number for cell in counts) > len(counts):
-        return _as_categories(cells, f"{UNREAD} numbers, but also lists, words or several units")
+        return _as_categories(
+            cells, "is text. It has numbers, but also lists, words or several units"
+        )
     return _as_categories(cells)
 
 

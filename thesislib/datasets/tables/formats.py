@@ -6,18 +6,16 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import pandas as pd
+from typing import Any
 
 from thesislib.datasets.tables.arff import read_arff
 from thesislib.datasets.tables.delimited import read_delimited
-from thesislib.datasets.tables.grid import Grid, as_text
+from thesislib.datasets.tables.grid import Grid
 from thesislib.datasets.tables.limits import LIMITS, TableError, check_limit
 from thesislib.datasets.tables.parquet import read_parquet
 from thesislib.datasets.tables.workbook import read_workbook
 
-Source: TypeAlias = str | PathLike | pd.DataFrame
+Source = str | PathLike | Grid
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _NOT_READ = {".json", ".jsonl", ".html", ".htm", ".xml", ".zip"}
 _ADVICE = "Save it as .csv, .xlsx or .parquet, and under that suffix."
@@ -64,13 +62,6 @@ def _grid(
     return grid._replace(kind=f"{grid.kind}, in {name}", guessed_encoding="" if is_sure else name)
 
 
-def _frame_grid(frame: pd.DataFrame) -> Grid:
-    # Through a Python float, a single-precision 0.1 would become 0.10000000149.
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes("float32"), str))
-    rows = (list(map(as_text, row)) for row in frame.itertuples(index=False))
-    return Grid(rows, "a data frame", names=list(map(as_text, frame.columns)))
-
-
 def _cause(error: Exception) -> str:
     if isinstance(error, TableError):
         return str(error)
@@ -96,7 +87,7 @@ def open_grid(
     legacy: str | None = None,
     limited: bool = True,
 ) -> Iterator[Grid]:
-    """Open CSV, TSV, Excel, OpenDocument, Parquet or ARFF, gzipped or not, or take a data frame.
+    """Open CSV, TSV, Excel, OpenDocument, Parquet or ARFF, gzipped or not, or take a data frame's grid.
 
     The ``wanted`` names help to find the sheet. With no ``encoding``, it is guessed among Unicode
     and the ``legacy`` one, by default any. Any fault, also in reading the rows, becomes a
@@ -104,8 +95,8 @@ def open_grid(
     """
     name, doubt = "the data frame", ""
     try:
-        if isinstance(source, pd.DataFrame):
-            yield _frame_grid(source)
+        if isinstance(source, Grid):
+            yield source
             return
         path = Path(source).expanduser()
         name = path.name or str(path)

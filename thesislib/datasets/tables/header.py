@@ -89,7 +89,9 @@ def join_header(rows: Sequence[Row]) -> list[str]:
     header = pd.Series(map(tidy, rows[0]), dtype=object)
     for row in rows[1:2]:
         header, below = header.align(pd.Series(map(tidy, row), dtype=object), fill_value="")
-        spans = header.mask(header == "").ffill().duplicated(keep=False) | (header == "")
+        above = header.mask(header == "").ffill().fillna("")
+        spans = above.duplicated(keep=False) | (above == "")
+        below = below.mask(below.duplicated(keep=False) & (below != ""), above + " " + below)
         header = header.mask(spans & (below != ""), below)
     return header[: last_filled(header.tolist())].tolist()
 

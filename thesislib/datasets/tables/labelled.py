@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder
 from thesislib.datasets.tables import features, roles
 from thesislib.datasets.tables.body import Body, possible_remarks
 from thesislib.datasets.tables.features import DecimalMark, Feature
-from thesislib.datasets.tables.formats import Source, open_grid
+from thesislib.datasets.tables.formats import open_grid
 from thesislib.datasets.tables.grid import Row, listing
 from thesislib.datasets.tables.header import column_names, count_named, find_column
 from thesislib.datasets.tables.labels import read_labels, repeat_warnings
@@ -70,7 +70,7 @@ class LabelledTable:
             (one_hot, make_column_selector(dtype_exclude="number")),
         )
 
-    def read_rows(self, path: Source, *, encoding: str | None = None) -> pd.DataFrame:
+    def read_rows(self, path: str | PathLike, *, encoding: str | None = None) -> pd.DataFrame:
         """Read another file as this one was read, into a table like X with a row per data row.
 
         It needs no labels, and may have another format, separator or order of columns. A warning
@@ -143,31 +143,28 @@ def _learn_features(
             continue
         if place not in kept and roles.is_identifier(name, feature, column, read):
             identifiers.append(name)
-            causes = [remark for remark in remarks if remark.startswith(features.UNREAD)]
-            if causes or not roles.is_named_like_an_id(name):
-                cause = causes[0] if causes else "names or numbers the rows, or is free text"
-                notes.append(
-                    f"The column “{name}” {cause}. It is left out, since it seldom repeats."
-                )
+            example = f"has values such as “{max(column[:100], key=len)[:40]}”"
+            cause = next(iter(remarks), example) if read.dtype == object else example
+            notes.append(
+                f"The column “{name}” {cause}. It is taken for names or free text, and is no "
+                "feature unless you name it in --keep."
+            )
             continue
         learnt[name], values[name] = feature, read
         notes += [f"The column “{name}” {remark}." for remark in remarks]
-    if identifiers:
-        notes.append(f"No features, unless you name them in --keep: {listing(identifiers, 50)}.")
     if constant:
         notes.append(f"Columns left out as empty or constant: {listing(constant)}.")
     return learnt, values, identifiers
 
 
 def _read_times(cells: np.ndarray, name: str) -> pd.Series:
-    mark = features.find_decimal_mark(cells[:, None], ",", [])
-    feature, _ = features.guess_feature(cells, mark)
+    feature, _ = features.learn_feature(cells, None, DecimalMark())
     times = pd.Series(feature.read(cells)[0], name=name)
     is_unread = times.isna() | (times.dtype != float)
     if is_unread.any():
         raise TableError(
-            f"The time column {name!r} has “{cells[is_unread.argmax()]}”. Give every labelled row a "
-            "number, or a date such as 2021-03-04."
+            f"The time column {name!r} has the cell “{cells[is_unread.argmax()]}”. Give every "
+            "labelled row a number with no leading zero, or a date such as 2021-03-04."
         )
     return times
 
@@ -232,12 +229,6 @@ def read_table(
         as_written = label in kept or (bool(grid.types) and grid.types[label] == "text")
         y = read_labels(cells[:, label], names[label], as_written, notes)
         cells, lines, y = cells[y.index], lines[y.index], y.reset_index(drop=True)
-        if not has_names:
-            notes.append(
-                f"Columns are numbered from 0. The labels are in {label}, and begin “{y[0]}”."
-            )
-        if dropped:
-            notes.append(f"Columns left out as asked: {listing([names[k] for k in dropped], 50)}.")
         if not (places := sorted(set(range(len(names))) - {label, *group, *timed, *dropped})):
             raise TableError(f"It has no column beside the target {names[label]!r}.")
         learnt, values, identifiers = _learn_features(body, cells, places, kept, notes)

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from thesislib.datasets.tables.body import TOTAL
 from thesislib.datasets.tables.categories import FEW_ROWS, learn_categories
 from thesislib.datasets.tables.limits import TableError, check_limit
 from thesislib.datasets.tables.numbers import spell_out
@@ -49,8 +50,11 @@ def read_labels(cells: np.ndarray, name: str, as_written: bool, notes: list[str]
     form, remarks = learn_categories(given, as_written, is_missing=NO_LABEL.__contains__)
     notes += [f"The target “{name}” {remark}." for remark in remarks]
     labels = pd.Series(form.read(given.tolist()), dtype=object, name=name)
+    labels = labels.mask(labels.str.fullmatch(TOTAL) & ~labels.duplicated(keep=False))
     if labels.isna().any():
-        notes.append(f"Rows left out for having no label: {labels.isna().sum():,}.")
+        notes.append(
+            f"Rows left out for having no label, or being a total: {labels.isna().sum():,}."
+        )
     sizes = labels.value_counts()
     if sizes.empty:
         raise TableError(f"It has no rows with a label in {name!r}.")

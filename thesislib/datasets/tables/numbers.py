@@ -17,11 +17,13 @@ _WORD = r"(?:°|[^\W\d])[^\d,;()]{0,15}[23]?"
 _DRESSED = re.compile(
     r"""(?:'|="?)?(?P<bound>[<>]=?|[≤≥])? ?(?P<bracket>\()?(?P<sign>[+-])? ?"""
     rf"(?P<before>{_SIGN})? ?(?P<inner>[+-])?(?P<digits>[\d.,](?:[\d.,'’ ]*[\d.,])?(?:[eE][+-]?\d+)?)"
-    rf""" ?(?P<after>{_SIGN}|{_WORD})?(?P<minus>-)?(?(bracket)\))"?"""
+    r"(?P<factor>[kKM]\b)?"
+    rf""" ?(?:(?P<after>{_SIGN})|(?P<word>{_WORD}))?(?P<minus>-)?(?(bracket)\))"?"""
 )
 # It marks a code, such as a postcode.
 LEADING_ZERO = re.compile(r"0\d+")
 _CURRENCIES = {"USD": "$", "EUR": "€", "GBP": "£"}
+_FACTORS = {"k": 1e3, "K": 1e3, "M": 1e6}
 _BARE = r"(?:(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)(?:{point}\d*)?|{point}\d+)"
 _WITH_POINT, _WITH_COMMA = (
     re.compile(_BARE.format(group=group, point=point) + r"(?:[eE][+-]?\d+)?")
@@ -61,8 +63,10 @@ def spell_out(cell: str) -> Written:
     point = float(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else nan
     swapped = digits.replace(".", "").replace(",", ".")
     comma = float(swapped) if _WITH_COMMA.fullmatch(digits) else nan
-    unit = found["before"] or found["after"] or ""
-    return Written(sign * point, sign * comma, _CURRENCIES.get(unit, unit), found["bound"], digits)
+    factor = sign * _FACTORS.get(found["factor"], 1)
+    unit = (found["word"] or "").lower() or found["before"] or found["after"] or ""
+    unit = _CURRENCIES.get(unit, unit)
+    return Written(factor * point, factor * comma, unit, found["bound"], digits)
 
 
 def count_marks(cells: Iterable[Written]) -> tuple[int, int]:

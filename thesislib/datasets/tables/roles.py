@@ -9,19 +9,24 @@ from thesislib.datasets.tables.categories import Categories
 from thesislib.datasets.tables.features import Feature
 from thesislib.datasets.tables.numbers import Numbers
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed:? \d+$)|[a-z]I[Dd]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|identifier)$|^id[\W_])|[a-z]I[Dd]$"
+    r"|(?i:^(mrn|e-?mail|(p|pt|pat|u|usubj|hh|case|sample|cust|animal|device|session)id)$)"
+)
 _PERSON_NAME = re.compile(
-    r"(?i)(patient|subject|subj|speaker|person|participant|individual|user|customer|client|student"
-    r"|author|writer|respondent|employee|player|donor|volunteer|proband|household|family)"
-    r"[\W_]*(id|name|no|nr|num|number|code|key)?\.?"
+    r"(?i)(study[\W_]*)?(patient|subject|subj|speaker|person|participant|individual|user|customer"
+    r"|client|student|author|writer|respondent|employee|player|donor|volunteer|proband|animal|mouse"
+    r"|rat|child|member|(household|family|account|cust|pt)(?=.))"
+    r"[\W_]*(id|identifier|name|no|nr|nbr|num|number|code|key)?\.?"
 )
 # These also name measurements, so they mark an identifier only if no value repeats.
-_SERIAL_NAME = re.compile(r"(?i)^(row|index|idx)$|(^|[\W_])(no|nr|number|key|code)\.?$|#$")
+_SERIAL_NAME = re.compile(
+    r"(?i)^(row|index|idx|unnamed:? \d+)$|(^|[\W_])(no|nr|number|key|code)\.?$|#$"
+)
 # With no more distinct values than this, a column may well be a short list of categories.
 _FEW_VALUES = 20
-# With fewer, an id such as gender_id rather names categories, and "patient" says yes or no.
+# With fewer values, a column such as gender_id or "subject" rather names categories.
 _MIN_IDS = 5
-_MIN_PERSONS = 3
 # A column with more of its cells empty cannot say which rows belong together.
 _MAX_BLANK_SHARE = 0.2
 
@@ -38,14 +43,14 @@ def is_identifier(name: str, feature: Feature, cells: np.ndarray, values: np.nda
         return False
     # As floats, long serial numbers would fall together.
     n_distinct = len(pd.unique(cells[~pd.isna(values)]))
-    if is_named_like_an_id(name) and not name.lower().startswith("unnamed"):
-        return n_distinct >= (_MIN_PERSONS if _PERSON_NAME.fullmatch(name) else _MIN_IDS)
+    if is_named_like_an_id(name):
+        return n_distinct >= _MIN_IDS
     if not is_whole:
         return n_distinct > max(_FEW_VALUES, len(given) / 2)
     if n_distinct < len(values):
         return False
     is_consecutive = n_distinct > _FEW_VALUES and np.ptp(given) < n_distinct
-    return is_consecutive or bool(_SERIAL_NAME.search(name) or _ID_NAME.search(name))
+    return is_consecutive or bool(_SERIAL_NAME.search(name))
 
 
 def find_subjects(ids: pd.DataFrame, y: pd.Series) -> str | None:
@@ -59,7 +64,7 @@ def find_subjects(ids: pd.DataFrame, y: pd.Series) -> str | None:
         for name, column in ids.mask(ids == "").items()
         if column.dropna().duplicated().any()
         and column.isna().mean() <= _MAX_BLANK_SHARE
-        and column.nunique() >= _MIN_PERSONS
+        and column.nunique() >= _MIN_IDS
         and column.groupby(y).transform("nunique").median() > 1
     }
     return max(merits, key=merits.__getitem__, default=None)

@@ -69,4 +69,5 @@ def read_workbook(content: bytes, wanted: Collection[str]) -> Grid:
     if not merits:
         raise TableError("It is empty.")
     name = max(merits, key=merits.__getitem__)
-    return Grid(_rows(book.get_sheet_by_name(name)), f"a workbook, sheet “{name}”")
+    kind = f"a workbook, sheet “{name}” of {len(merits)}"
+    return Grid(_rows(book.get_sheet_by_name(name)), kind)
