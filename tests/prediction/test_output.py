@@ -65,12 +65,18 @@ def test_no_other_file_is_replaced(output):
     assert all_files() == before
 
 
-@pytest.mark.parametrize("place", [0, -1])
-def test_predictions_with_a_column_of_the_users_are_not_replaced(place):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table.assign(checked="yes"),
+        lambda table: table.rename(columns={"id": "checked"}),
+        lambda table: table.assign(prediction="grant"),
+        lambda table: table.assign(note="ask the branch"),
+    ],
+)
+def test_predictions_that_the_user_has_edited_are_not_replaced(edit):
     assert predict("out.csv") == 0
-    edited = pd.read_csv("out.csv")
-    edited.insert(place % (edited.shape[1] + 1), "checked", "yes")
-    edited.to_csv("out.csv", index=False)
+    edit(pd.read_csv("out.csv")).to_csv("out.csv", index=False)
     before = all_files()
     assert predict("out.csv") == 1
     assert all_files() == before

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,29 +17,41 @@ _WORKBOOK = ".xlsx"
 # CSV text under such a name would mislead whatever opens it.
 _OTHER_FORMATS = re.compile(r"\.(xls[bm]?|ods|parquet|pq|arff|tsv|json|html?|gz|zip|joblib)")
 _OUR_COLUMNS = re.compile(r"prediction(\0p\([^\0]*\))+\0prediction_set(\0note)?")
+_OUR_NOTE = re.compile(r"|not data|unusual: .*")
 
 
 def _is_workbook(path: Path) -> bool:
     return path.suffix.lower() == _WORKBOOK
 
 
-def _header(path: Path) -> list[str]:
-    """A workbook with further sheets has none, since we never write those."""
+def _read(path: Path, **options: Any) -> pd.DataFrame:
+    options |= {"dtype": str, "keep_default_na": False}
     if not _is_workbook(path):
-        return pd.read_csv(path, nrows=0).columns.tolist()
-    sheets = pd.read_excel(path, sheet_name=None, nrows=0, engine="calamine")
-    return [str(name) for sheet in sheets.values() if len(sheets) == 1 for name in sheet.columns]
+        return pd.read_csv(path, **options)
+    # We never write a second sheet.
+    (sheet,) = pd.read_excel(path, sheet_name=None, engine="calamine", **options).values()
+    return sheet
+
+
+def _is_unedited(answers: pd.DataFrame) -> bool:
+    """Each prediction still leads its set, and the notes are ours."""
+    predictions, sets = (answers[name].str.lstrip("'") for name in ("prediction", "prediction_set"))
+    notes = answers.get("note", ())
+    return all(map(str.startswith, sets, predictions)) and all(map(_OUR_NOTE.fullmatch, notes))
 
 
 def _holds_only_predictions(path: Path, identifiers: Collection[str]) -> bool:
     try:
-        header = _header(path)
+        header = list(map(str, _read(path, nrows=0)))
         first = header.index("prediction")
+        given = (name.removesuffix(" (given)") for name in header[:first])
+        return (
+            all(name in identifiers or is_named_like_an_id(name) for name in given)
+            and bool(_OUR_COLUMNS.fullmatch("\0".join(header[first:])))
+            and _is_unedited(_read(path, usecols=lambda name: not name.startswith("p(")))
+        )
     except Exception:  # the readers' errors have no common base
         return False
-    given = (name.removesuffix(" (given)") for name in header[:first])
-    has_only_ids = all(name in identifiers or is_named_like_an_id(name) for name in given)
-    return has_only_ids and bool(_OUR_COLUMNS.fullmatch("\0".join(header[first:])))
 
 
 def check_output(output: Path, inputs: Iterable[Path], identifiers: Collection[str]) -> None:
@@ -53,7 +66,7 @@ def check_output(output: Path, inputs: Iterable[Path], identifiers: Collection[s
         raise UserError(f"The predictions would overwrite {output}. Pass another --output.")
     if output.stat().st_size and not _holds_only_predictions(output, identifiers):
         raise UserError(
-            f"{output} holds something other than earlier predictions, so it is not replaced. "
+            f"{output} holds something other than unedited predictions, so it is not replaced. "
             "Move it, or pass another --output."
         )
 

@@ -89,5 +89,7 @@ class TrainingRanges:
             share = rng.beta(6, 6, n_rows)
             rows[name] = (1 - share) * self.low[name] + share * self.high[name]
         for name, known in self.categories.items():
-            rows[name] = pd.Series(rng.choice(known or [None], n_rows), dtype=object)
+            rows[name] = pd.Series(
+                rng.choice(known, n_rows) if known else np.nan, rows.index, object
+            )
         return rows
