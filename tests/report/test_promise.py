@@ -83,6 +83,13 @@ def test_time_order_is_found_in_any_order_of_the_file(compare, is_shuffled):
     assert_kept(report, days(1, "2021-01-01"))
 
 
+def test_dates_that_are_written_as_numbers_give_an_order_too(compare):
+    rows = days(0, "2020-01-01").sample(frac=1, random_state=0)
+    rows["recorded"] = rows.pop("date").str.replace("-", "")
+    report = compare(rows)
+    assert report.folds == "blocks" and "in the order of “recorded”" in report.text
+
+
 def test_under_time_the_first_period_only_trains(compare):
     report = compare(days(0, "2020-01-01").sample(frac=1, random_state=0), "--time", "date")
     assert report.folds == "time" and report.score < 70
@@ -90,12 +97,13 @@ def test_under_time_the_first_period_only_trains(compare):
     assert list(report.saved.predict(days(1, "2021-01-01")))[:2] == ["date", "prediction"]
 
 
-def test_copies_stay_in_one_fold(compare):
+@pytest.mark.parametrize("tags", [{}, {"batch": ["a", "b"] * 150, "stamp": np.arange(300) ** 1.5}])
+def test_copies_stay_in_one_fold(compare, tags):
     noise = blobs(0, [75, 75], spread=0)
-    report = compare(pd.concat([noise, noise]).sample(frac=1, random_state=0))
+    report = compare(pd.concat([noise, noise]).sample(frac=1, random_state=0).assign(**tags))
     assert report.score < 65 and "Rows that copy another: 150." in report.text
     assert "does not clearly beat" in report.text
-    assert_kept(report, blobs(1, [500, 500], spread=0))
+    assert_kept(report, blobs(1, [150, 150], spread=0).assign(**tags))
 
 
 def test_vowel_is_scored_on_new_speakers(compare):
@@ -121,10 +129,12 @@ def test_every_class_is_fitted_however_rare(compare):
     sizes = [60, 40, 4, 3, 2, 2, 1]
     report = compare(blobs(0, sizes, spread=8))
     assert report.results("classes")["rows"].tolist() == sizes
-    assert "When “c6” were held out" in report.text
+    assert "a fold that tested them: “c6”" in report.text
     new_rows = blobs(1, [20] * 7, spread=8)
     assert report.saved.score(new_rows)["accuracy"] > 95
     assert_kept(report, new_rows)
+    # Nor does a stray label change the metric.
+    assert report.metric == "accuracy"
 
 
 def test_a_rare_class_gets_true_probabilities_and_a_balanced_decision(compare):

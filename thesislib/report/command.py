@@ -53,12 +53,18 @@ def _headline(found: comparison.Comparison) -> dict[str, Any]:
 
 def _summary(found: comparison.Comparison, table: LabelledTable) -> list[str]:
     metric, score = found.trial.metric, found.score
-    return [
+    lines = [
         f"Recommended: {found.recommended}, with {metric.title} {metric.text(score.value)} "
         f"(95% interval {metric.text(score.low, '')} to {metric.text(score.high, '')}).",
         f"That is for {found.trial.folds.scope}.",
-        *(f"Take care: {caution}" for caution in cautions(found, table)),
     ]
+    if found.trial.folds.kind == "blocks":
+        lines.append(
+            "Neighbouring rows are alike. If the file is merely sorted, pass --independent."
+        )
+    if found.trial.folds.kind == "groups":
+        lines.append("If new rows will have the same values there, name that column in --keep.")
+    return lines + [f"Take care: {caution}" for caution in cautions(found, table)]
 
 
 def compare(

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from thesislib._copies import copy_groups
 from thesislib._errors import UserError
 from thesislib._inputs import with_categories
 from thesislib._threads import one_thread
@@ -32,7 +31,7 @@ from thesislib.report.candidates import (
     MEAN,
     choose_candidates,
 )
-from thesislib.report.dependence import date_columns, honest_folds, time_columns
+from thesislib.report.dependence import date_columns, find_copies, honest_folds, time_columns
 from thesislib.report.features import feature_table
 from thesislib.report.held_out import HeldOut, Trial, fit_quietly
 from thesislib.report.sample import encoded_width, thinned
@@ -61,6 +60,13 @@ class Comparison:
     tables: dict[str, pd.DataFrame]
 
 
+def _is_imbalanced(y: pd.Series) -> bool:
+    """A class too small to be in every fold may be a slip of the pen, so it does not decide this."""
+    sizes = y.value_counts()
+    n_counted = max(int((sizes >= folds.N_FOLDS).sum()), 2)
+    return bool(sizes.iloc[0] > _IMBALANCE * sizes.iloc[n_counted - 1])
+
+
 def _set_up(
     table: LabelledTable,
     metric: Metric | None,
@@ -69,14 +75,13 @@ def _set_up(
     seed: int,
     n_jobs: int | None,
 ) -> Trial:
-    sizes = table.y.value_counts()
-    is_imbalanced = bool(sizes.max() > _IMBALANCE * sizes.min())
+    is_imbalanced = _is_imbalanced(table.y)
     metric = metric or (BALANCED_ACCURACY if is_imbalanced else ACCURACY)
     by_class = sets == "pooled" if sets else is_imbalanced
 
     sample = thinned(table, seed)
     y = pd.factorize(sample.y, sort=True)[0]
-    copies = np.arange(len(y)) if independent else copy_groups(sample.X)
+    copies = np.arange(len(y)) if independent else find_copies(sample)
     rows = folds.Rows(y, copies, units=copies)
     if sample.groups is not None and not independent:
         rows = folds.Rows(y, copies, pd.factorize(sample.groups)[0], str(sample.groups.name))

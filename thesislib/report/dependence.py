@@ -1,4 +1,4 @@
-"""Finding dependence that no column of subjects shows: neighbouring rows that are alike.
+"""Finding dependence that no column of subjects shows: copies, and neighbours that are alike.
 
 Shuffled folds put a test row's neighbours among the training rows, and blocks do not. So where
 neighbours are alike, a model that can memorise rows scores clearly less on blocks.
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 
-from thesislib._copies import is_coarse
+from thesislib._copies import copy_groups, is_coarse
 from thesislib._row_keys import row_keys
 from thesislib.datasets import LabelledTable
 from thesislib.datasets.tables.dates import Dates
@@ -24,8 +24,10 @@ _MIN_LOSS = 0.03
 _MIN_STANDARD_ERRORS = 2.5
 _N_TREES = 20
 _MAX_DATE_COLUMNS = 3
+# A column with more values than this is a measurement.
+_MAX_TAG_VALUES = 20
 _TIME_NAME = re.compile(
-    r"(?i)time|date|stamp|epoch|elapsed|(^|[\W_])(t|ts|day|week|month|year|step|frame)$"
+    r"(?i)time|date|datum|fecha|stamp|epoch|elapsed|(^|[\W_])(t|ts|day|week|month|year|step|frame)$"
 )
 
 
@@ -34,10 +36,27 @@ def date_columns(table: LabelledTable) -> list[str]:
     return [name for name, feature in features.items() if isinstance(feature.form, Dates)]
 
 
+def _holds_compact_dates(column: pd.Series) -> bool:
+    """Such as 20210304."""
+    return bool(column.dropna().between(1900_01_01, 2100_12_31).all())
+
+
 def time_columns(table: LabelledTable) -> list[str]:
-    """The dates, and then the numbers that are named like a time."""
-    named = filter(_TIME_NAME.search, table.X.select_dtypes("number"))
-    return list(dict.fromkeys([*date_columns(table), *named]))
+    """The dates, and then the numbers that look like dates or are named like a time."""
+    numbers = table.X.select_dtypes("number").items()
+    others = (name for name, one in numbers if _TIME_NAME.search(name) or _holds_compact_dates(one))
+    return list(dict.fromkeys([*date_columns(table), *others]))
+
+
+def find_copies(table: LabelledTable) -> np.ndarray:
+    """Number the sets of copies. A copy may differ in its time, or in a tag such as its batch."""
+    X = table.X.drop(columns=time_columns(table))
+    numbers = X.select_dtypes("number")
+    measurements = numbers.loc[:, numbers.nunique() > _MAX_TAG_VALUES]
+    if 2 * measurements.shape[1] > X.shape[1]:
+        X = measurements
+    is_telling = X.shape[1] > 0 and not is_coarse(X, row_keys(X))
+    return copy_groups(X if is_telling else table.X)
 
 
 def _is_sort_key(column: pd.Series) -> bool:

@@ -43,7 +43,7 @@ class Folds(NamedTuple):
         """The new rows for which a score on these folds holds."""
         order = f"in the order of “{self.column}”" if self.column else "in the file's order"
         return {
-            "shuffled": "new rows from the same source, each unrelated to those in the file",
+            "shuffled": "new rows of the same kind, each unrelated to those in the file",
             "groups": f"rows of a new “{self.column}”, which the model has not seen",
             "blocks": f"a new stretch of rows {order}, such as later dates or new subjects",
             "time": f"rows that come later in “{self.column}” than all that the model has seen",

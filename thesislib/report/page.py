@@ -30,22 +30,23 @@ def cautions(found: Comparison, table: LabelledTable) -> list[str]:
     said = []
     if not _beats_baseline(found):
         said.append(
-            "The model does not clearly beat always answering the largest class. These rows do not "
-            "show that it can predict the class, so do not rely on it."
+            "The model does not clearly beat always answering the largest class. Either it has "
+            "learnt little, or there are too few rows to tell."
         )
     said += [note.removeprefix(WARNING) for note in table.notes if note.startswith(WARNING)]
     features, classes = found.tables["features"], found.tables["classes"]
     if len(leaks := features.index[features[ALONE] >= GIVES_AWAY]):
         said.append(
             f"One feature alone gives the class away: {listing(leaks, _MAX_NAMED)}. If it is only "
-            "known afterwards, the score is false. Then run again with --drop."
+            "known afterwards, run again with --drop. If it names subjects, and new rows will have "
+            "others, run again with --groups. In either case this score is false."
         )
     unlearnable = classes.index[found.rows.loc[~found.rows["is_learnable"], "true"].unique()]
     if len(unlearnable):
         said.append(
-            f"When {listing(unlearnable, _MAX_NAMED)} were held out, no row of theirs was left to "
-            "learn from. The score counts those rows as missed, and its interval allows for either "
-            "outcome. The saved model knows every class."
+            "These classes were missing from the training rows of a fold that tested them: "
+            f"{listing(unlearnable, _MAX_NAMED)}. The score counts those rows as wrong, and the "
+            "high end of its interval counts them as right. The saved model knows every class."
         )
     tested = classes.drop(unlearnable)
     if len(missed := tested.index[tested["recall"] < _POOR_PERCENT]):
