@@ -154,12 +154,18 @@ def _require_extra(extra: str, *modules: str) -> None:
         )
 
 
+def _collect_garbage_seldom() -> None:
+    """A table's rows are many small lists. Walking them and the modules can take a fifth of the time."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 def _run(command: str, **options: Any) -> str:
     """Return the closing message."""
     if command == "predict":
         from thesislib.prediction.command import predict
 
-        gc.freeze()  # or the collector would walk all imported modules again and again
+        _collect_garbage_seldom()
         return predict(**options)
     out = options.pop("out").expanduser().resolve()
     # The commands are imported here, so that --help and these messages work without the extras.
@@ -167,7 +173,7 @@ def _run(command: str, **options: Any) -> str:
         _require_extra("report", "jinja2", "filelock")
         from thesislib.report.command import compare
 
-        gc.freeze()
+        _collect_garbage_seldom()
         return compare(out=out, **options)
     _require_extra("book", "papermill", "jupyter_book", "matplotlib")
     from thesislib.book.render import render
