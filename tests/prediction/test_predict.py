@@ -107,6 +107,7 @@ def test_chunks_change_nothing_and_a_late_failure_leaves_the_earlier_output(monk
     assert cli.main(PREDICT) == 0
     before = Path("out.csv").read_bytes()
     monkeypatch.setattr(body, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("thesislib._batches.BATCH_CELLS", 5000)
     assert cli.main(PREDICT) == 0 and Path("out.csv").read_bytes() == before
     rows.loc[110, "income"] = "lots"
     rows.to_csv("new.csv", index=False)

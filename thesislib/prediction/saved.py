@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -21,6 +22,7 @@ from thesislib._errors import UserError
 from thesislib._files import PrivateBytes
 from thesislib._inputs import frame_as_pandas
 from thesislib._parameters import check_fraction
+from thesislib._threads import in_threads, one_thread
 from thesislib.datasets.tables.categories import spelt_as
 from thesislib.datasets.tables.formats import Source
 from thesislib.datasets.tables.grid import Grid, as_text, listing
@@ -41,6 +43,8 @@ DEFAULT_SIGNIFICANCE = 0.1
 _N_CHECK_ROWS = 20
 _CHECK_TOLERANCE = 1e-3
 _MAX_NAMED_COLUMNS = 5
+# So many batches are predicted side by side, in the memory of one.
+_MAX_THREADS = 4
 Rows: TypeAlias = str | PathLike | pd.DataFrame
 
 
@@ -117,7 +121,13 @@ class SavedModel:
         cells_per_row = (
             8 * (n_classes + X.shape[1]) + 100 * X.select_dtypes(exclude="number").shape[1]
         )
-        parts = [self.model.answers(X.iloc[rows]) for rows in batches(len(X), cells_per_row)]
+        tasks = [
+            partial(self.model.answers, X.iloc[rows])
+            for rows in batches(len(X), _MAX_THREADS * cells_per_row)
+        ]
+        n_threads = min(len(tasks), joblib.cpu_count(), _MAX_THREADS)
+        with one_thread():
+            parts = in_threads(tasks, n_threads or None)
         none = Answers(np.empty((0, n_classes)), np.empty(0, int), np.empty((0, n_classes)))
         return Answers(*map(np.concatenate, zip(none, *parts, strict=True)))
 
