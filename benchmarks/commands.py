@@ -11,15 +11,8 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-import pandas as pd
-from sklearn.datasets import make_classification
-
-from benchmarks.scale import apart, peak_mebibytes
 from benchmarks.timing import Record, seconds
-from tests.support.tables import dense_table
 from thesislib.book.chapters import find_chapters
-from thesislib.cli import main
-from thesislib.prediction import load_model
 
 ROOT = Path(__file__).parents[1]
 _COMMAND = "import sys; from thesislib.cli import main; sys.exit(main())"
@@ -66,37 +59,6 @@ def jobs() -> Iterator[Record]:
     for count in ("1", "2"):
         taken = _thesislib("reproduce", "3", "--jobs", count)[1]["03-instance-decompositions"]
         yield {"case": f"Chapter 3 with `--jobs {count}`", "seconds": taken}
-
-
-def report() -> Iterator[Record]:
-    X, y = dense_table(5000, 50, 10, 2.5)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        pd.DataFrame(X).assign(label=y).to_csv(path, index=False)
-        taken, _ = _thesislib("compare", str(path), "--target", "label")
-    yield {"case": "compare, on 5,000 × 50 with 10 classes", "seconds": taken}
-
-
-def _predict(folder: str) -> Record:
-    paths = [str(Path(folder, name)) for name in ("model.joblib", "new.csv", "predictions.csv")]
-    taken = seconds(lambda: main(["predict", *paths[:2], "--output", paths[2]]))
-    return {"seconds": taken, "mebibytes": peak_mebibytes()}
-
-
-def predicting() -> Iterator[Record]:
-    """The classes are curved, so that the saved model is Kernel ECOC with its kernels in use."""
-    X, y = make_classification(1_005_000, 20, n_informative=10, n_classes=10, random_state=0)
-    table = pd.DataFrame(X.round(4)).add_prefix("x")
-    with tempfile.TemporaryDirectory() as folder:
-        table[:5000].assign(label=y[:5000]).to_csv(path := Path(folder, "table.csv"), index=False)
-        table[5000:].to_csv(Path(folder, "new.csv"), index=False)
-        arguments = ["compare", str(path), "--target", "label", "--out", folder]
-        subprocess.run(
-            [sys.executable, "-c", _COMMAND, *arguments], capture_output=True, check=True
-        )
-        name, found = load_model(folder).name, apart(partial(_predict, folder), "spawn")
-    peak = f"{found['mebibytes'] / 1024:.2f} GiB"
-    yield {"case": f"predict, on 1,000,000 × 20 with {name}, in {peak}", **found}
 
 
 def compiling() -> Iterator[Record]:

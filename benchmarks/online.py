@@ -13,8 +13,8 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from benchmarks.scale import apart, peak_mebibytes
-from benchmarks.timing import Record, best_times
+from benchmarks.scale import apart
+from benchmarks.timing import Record, best_times, peak_mebibytes
 from thesislib import OnlineECOCClassifier
 from thesislib.datasets import load_uci
 from thesislib.study.changing_classes import Stream, make_stream, z_scored

@@ -241,6 +241,17 @@ def _budgets(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     return {"book": _markdown(columns)}
 
 
+def _commands_table(found: pd.DataFrame) -> str:
+    return _markdown(
+        {
+            "Command": found["case"],
+            "Time": found["seconds"].map(_duration),
+            "Under 3d2f944": found["released"].map(_duration),
+            "Ratio": (found["seconds"] / found["released"]).map("**{:.2f}**".format),
+        }
+    )
+
+
 def _release_table(found: pd.DataFrame) -> str:
     ratios = found.assign(ratio=found["seconds"] / found["released"]).groupby("case", sort=False)
     worst = found.loc[ratios["ratio"].idxmax()]
@@ -317,11 +328,9 @@ def write(results: dict[str, Any]) -> None:
         ),
         "against_release": _release_table(tables["against_release"]),
         "first_fit": f"{tables['compiling']['seconds'][1] / tables['compiling']['seconds'][0]:.1f}",
-        "commands": _time_table(
-            pd.concat([tables["jobs"], tables["report"], tables["predicting"]]),
-            "Command",
-            seconds="Time",
-        ),
+        "table_commands": _commands_table(tables["table_commands"]),
+        "predict_memory": f"{tables['table_commands']['mebibytes'][0] / 1024:.2f}",
+        "commands": _time_table(tables["jobs"], "Command", seconds="Time"),
         "speed_up": f"{jobs[0] / jobs[1]:.2f}",
         "compiling": _time_table(
             tables["compiling"], "A process that fits", seconds="After installing", small="Later"

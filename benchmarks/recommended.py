@@ -34,8 +34,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.scale import apart, peak_mebibytes
-from benchmarks.timing import Record, best_times, seconds
+from benchmarks.scale import apart
+from benchmarks.timing import Record, best_times, peak_mebibytes, seconds
 from tests.support.tables import dense_table, sparse_table
 from thesislib import KernelECOCClassifier
 from thesislib._threads import one_thread

@@ -43,8 +43,8 @@ def _worker(folder: Path | str) -> ProcessPoolExecutor:
 
 
 @contextmanager
-def _released_source() -> Iterator[str]:
-    command = ["git", "archive", RELEASE, "thesislib"]
+def released_source() -> Iterator[str]:
+    command = ["git", "archive", RELEASE, "thesislib", "_static"]
     content = subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -73,7 +73,7 @@ def _cases() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
 
 
 def against_release() -> Iterator[Record]:
-    with _released_source() as folder, _worker(folder) as released, _worker(ROOT) as today:
+    with released_source() as folder, _worker(folder) as released, _worker(ROOT) as today:
         for name, table, arguments in _cases():
             turns = [
                 [side.submit(time_fit, name, arguments).result() for side in (released, today)]

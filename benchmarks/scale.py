@@ -5,7 +5,6 @@ import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import get_tags
 
 import thesislib
-from benchmarks.timing import Record, best_times, seconds
+from benchmarks.timing import Record, best_times, peak_mebibytes, seconds
 from tests.support.tables import dense_table, sparse_table
 from thesislib import ECOCClassifier
 from thesislib.adaptation.base import AdaptationClassifier
@@ -31,15 +30,6 @@ SIZES = {
     "features": (20, 80, 320, 1280),
     "classes": (5, 10, 20, 40, 80),
 }
-
-
-def peak_mebibytes() -> float:
-    # On Linux, getrusage would give a new process the peak of its parent.
-    if (status := Path("/proc/self/status")).exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
-    import resource  # Windows has no such module
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def apart(work: Callable[[], Record], method: str) -> Record:

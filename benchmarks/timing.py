@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -17,6 +18,15 @@ def seconds(work: Callable[[], Any]) -> float:
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
+
+
+def peak_mebibytes() -> float:
+    # On Linux, getrusage would give a new process the peak of its parent.
+    if (status := Path("/proc/self/status")).exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
+    import resource  # Windows has no such module
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def best_times(work: Mapping[str, Callable[[], Any]], budget: float = 3.0) -> dict[str, float]:
