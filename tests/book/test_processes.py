@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from thesislib.book import kernels
+from tests.support import kernels
 from thesislib.cli import main
 
 SLEEPS = """\

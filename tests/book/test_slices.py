@@ -7,7 +7,7 @@ the labels of the ``rows`` of its results that do not depend on what was cut awa
 import nbformat
 import pytest
 
-from thesislib.book import kernels
+from tests.support import kernels
 from thesislib.book.chapters import find_chapters
 from thesislib.book.record import read_outputs
 from thesislib.book.verification import compare_results, read_run

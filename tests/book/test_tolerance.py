@@ -7,7 +7,8 @@ import sys
 import nbformat
 import pytest
 
-from thesislib.book import kernels, notebooks
+from tests.support import kernels
+from thesislib.book import notebooks
 from thesislib.book.tolerance import differences
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.study import verdicts
