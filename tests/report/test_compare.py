@@ -12,7 +12,7 @@ import pytest
 
 from thesislib import cli
 from thesislib.datasets import load_uci
-from thesislib.report import candidates
+from thesislib.report import candidates, comparison
 
 LABELS = ["=SUM(1)", "<script>alert(1)</script>", "{{ 7 * 7 }} $x^$ 猫"]
 IRIS = load_uci("iris")
@@ -59,6 +59,7 @@ def test_the_command_the_record_and_the_page_give_one_score(compare, capsys):
     report = compare(pd.DataFrame(IRIS.X).add_prefix("x").assign(kind=IRIS.y), "--seed", "1")
     ranking = report.results("ranking")
     assert len(ranking) == 8
+    assert {path.stem for path in Path("out/results").glob("*.csv")} == set(comparison.TABLES)
     columns = ["accuracy", "accuracy, low", "accuracy, high"]
     assert ranking.loc[report.model, columns].tolist() == [report.score, report.low, report.high]
     confusion = report.results("confusion")

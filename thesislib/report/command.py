@@ -97,7 +97,9 @@ def compare(
         **reading,
     }
     with workspace(out):
-        OutputFolder(out).check(REPORT, [_PAGE_FILE, MODEL_FILE])
+        # A file of the user's that is in the way should stop the run before its work is done.
+        results = (f"results/{name}.csv" for name in comparison.TABLES)
+        OutputFolder(out).check(REPORT, [_PAGE_FILE, MODEL_FILE, *results])
         _say(f"Reading {file.name}")
         table, other = _read(file, source, pairs_on, reading)
         _say(f"Comparing models on {len(table.y):,} rows")

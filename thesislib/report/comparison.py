@@ -36,6 +36,17 @@ from thesislib.report.features import feature_table
 from thesislib.report.held_out import HeldOut, Trial, fit_quietly
 from thesislib.report.sample import encoded_width, thinned
 
+# The tables that every comparison has. One with a source also has "source-gain".
+TABLES = (
+    "ranking",
+    "score-by-fold",
+    "confusion",
+    "mistakes",
+    "classes",
+    "answered",
+    "prediction-sets",
+    "features",
+)
 # A table is imbalanced if its largest class has over this many times the rows of its smallest.
 _IMBALANCE = 3
 
