@@ -41,7 +41,7 @@ test-light: $(READY)  ## the light chapters, whole, against their stored outputs
 	$(PYTEST) --dist loadfile --nbval $(LIGHT_CHAPTERS)
 
 test-slices: $(READY)  ## a slice of each heavy chapter against its stored results
-	$(PYTEST) -m slice --durations 0 tests/book/test_slices.py
+	$(PYTEST) -m slice --durations 0 tests/book/build/test_slices.py
 
 test-chapters: $(READY)  ## every chapter, whole, against its stored outputs
 	$(BIN)/pytest -q --nbval --nbval-cell-timeout 5400 --durations 3 $(CHAPTERS)
@@ -55,10 +55,10 @@ test-oldest:  ## a sample of the tests, on the oldest versions that we and our e
 	$(OLDEST)/$(SCRIPTS)/pip install --quiet -c $(OLDEST)/constraints.txt -e '.[book,dask]' \
 		pytest pytest-timeout hypothesis openpyxl polars
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/$(SCRIPTS)/pytest -q -m "not slice" \
-		tests/datasets tests/prediction tests/evaluation/test_cluster.py tests/test_parallel.py \
-		tests/test_estimator_checks.py tests/test_tables_in.py tests/test_kernel_cache.py \
+		tests/datasets tests/prediction tests/evaluation/test_cluster.py tests/internal/test_parallel.py \
+		tests/test_estimator_checks.py tests/test_tables_in.py tests/internal/test_kernel_cache.py \
 		tests/multiclass/test_costs.py tests/multiclass/test_learners.py tests/conformal/test_groups.py \
-		tests/book/test_cli.py tests/book/test_own_work.py tests/report/test_compare.py
+		tests/book/build/test_cli.py tests/book/build/test_own_work.py tests/report/test_compare.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -71,12 +71,12 @@ benchmarks: $(READY)  ## time the library against its peers, and rewrite docs/pe
 	$(BIN)/python -m benchmarks
 
 clean: $(READY)  ## remove what the commands wrote in _build, and nothing else
-	$(BIN)/python -c 'from pathlib import Path; from thesislib.book.outputs import OutputFolder; [OutputFolder(Path(out)).clean() for out in ("_build/site", "_build")]'
+	$(BIN)/python -c 'from pathlib import Path; from thesisbook.build.outputs import OutputFolder; [OutputFolder(Path(out)).clean() for out in ("_build/site", "_build")]'
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[book,dask,test]'
 	@# The tests start Python hundreds of times, and may be unable to cache its bytecode.
-	$(BIN)/python -m compileall -q thesislib
+	$(BIN)/python -m compileall -q thesislib thesisbook
 	touch $@

@@ -31,7 +31,7 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - sphinx-mathjax-offline
-      - thesislib.book.sphinx_links
+      - thesisbook.build.sphinx_links
     include_patterns: ["chapters/*", "docs/*"]
     numfig: false
     nb_code_prompt_show: Show code

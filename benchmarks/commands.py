@@ -12,7 +12,7 @@ from statistics import median
 from unittest import mock
 
 from benchmarks.timing import Record, seconds
-from thesislib.book.chapters import find_chapters
+from thesisbook.build.chapters import find_chapters
 
 ROOT = Path(__file__).parents[1]
 _COMMAND = "import sys; from thesislib.cli import main; sys.exit(main())"

@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.fitting import logistic_peer
 from benchmarks.timing import SOLVERS, Record, best_times, race
 from tests.support.literal import algorithm_7
+from thesisbook.experiments.transfer import published_settings
 from thesislib import BunchingClassifier, ConformalECOCClassifier, ECOCClassifier
 from thesislib.datasets import load_office, load_uci
 from thesislib.decoders import InstanceDecoder
 from thesislib.evaluation.methods import EquidistantCode
 from thesislib.evaluation.splits import shuffled_folds
-from thesislib.study.transfer import published_settings
 
 
 def _refits(X: np.ndarray, signs: np.ndarray, query: np.ndarray, fold: Any, solver: str) -> Any:

@@ -15,9 +15,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.scale import apart
 from benchmarks.timing import Record, best_times, peak_mebibytes
+from thesisbook.experiments.changing_classes import Stream, make_stream, z_scored
 from thesislib import OnlineECOCClassifier
 from thesislib.datasets import load_uci
-from thesislib.study.changing_classes import Stream, make_stream, z_scored
 
 
 def _in_batches(model: Any, stream: Stream) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from thesislib.display import COLOURS, MARKERS, legend_above, new_figure, panels
+from thesisbook.display import COLOURS, MARKERS, legend_above, new_figure, panels
 
 DOCS = Path(__file__).parents[1] / "docs"
 AIMED_MINUTES = (10, 9, 3)

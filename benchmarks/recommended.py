@@ -37,12 +37,12 @@ from sklearn.svm import SVC
 from benchmarks.scale import apart
 from benchmarks.timing import Record, best_times, peak_mebibytes, seconds
 from tests.support.tables import dense_table, sparse_table
+from thesisbook.experiments.learned_metrics import OURS, encoded, samples
 from thesislib import KernelECOCClassifier
 from thesislib._threads import one_thread
 from thesislib.datasets import load_confirmation, load_tcga, load_uci
 from thesislib.datasets._location import DATA_FOLDER
 from thesislib.stats import corrected_t_test
-from thesislib.study.learned_metrics import OURS, encoded, samples
 
 MOST_ROWS = 2000
 

@@ -1,3 +1,3 @@
-from thesislib.book.nbval_plugin import pytest_collection_modifyitems
+from thesisbook.build.nbval_plugin import pytest_collection_modifyitems
 
 __all__ = ["pytest_collection_modifyitems"]

@@ -46,4 +46,4 @@ def iris():
 def no_pages(monkeypatch):
     """Let ``reproduce`` go without Sphinx, for a test that reads no page."""
     pages = {"html/index.html": b"The book"}
-    monkeypatch.setattr("thesislib.book.reproduce.build_html", lambda *arguments: pages)
+    monkeypatch.setattr("thesisbook.build.reproduce.build_html", lambda *arguments: pages)

@@ -176,8 +176,8 @@ def _run(command: str, **options: Any) -> str:
         _collect_garbage_seldom()
         return compare(out=out, **options)
     _require_extra("book", "papermill", "jupyter_book", "matplotlib")
-    from thesislib.book.render import render
-    from thesislib.book.reproduce import Request, reproduce
+    from thesisbook.build.render import render
+    from thesisbook.build.reproduce import Request, reproduce
     from thesislib.datasets._location import PROJECT_ROOT
 
     if command == "render":

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-import thesislib.book.reproduce  # noqa: F401 - loaded before the root is moved
+import thesisbook.build.reproduce  # noqa: F401 - loaded before the root is moved
 from thesislib.datasets._location import PROJECT_ROOT
 
 

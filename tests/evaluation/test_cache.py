@@ -132,7 +132,7 @@ def test_a_new_method_leaves_the_others_cached(write_decoder, tmp_path, capsys):
 EXPERIMENTS = """
 from functools import partial
 from thesislib.evaluation.tasks import run_tasks
-from thesislib.study import edited, untouched
+from thesisbook.experiments import edited, untouched
 run_tasks("", [partial(edited.run), partial(untouched.run)], cache="cache")
 """
 

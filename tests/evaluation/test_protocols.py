@@ -11,6 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+from thesisbook.display import grid
 from thesislib import ConformalECOCClassifier, ECOCClassifier, RidgeLogistic
 from thesislib.datasets import LabelledTable, load_uci
 from thesislib.datasets._location import DATA_FOLDER
@@ -18,7 +19,6 @@ from thesislib.datasets.published import read_results
 from thesislib.decoders import FractionalDecoder
 from thesislib.decoders.fractional import H_GRID
 from thesislib.decoders.hinge_program import HingeProgram
-from thesislib.display import grid
 from thesislib.evaluation import evaluate, get_protocol
 from thesislib.evaluation.splits import shuffled_folds
 

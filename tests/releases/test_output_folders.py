@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from thesislib.book.outputs import OutputFolder
+from thesisbook.build.outputs import OutputFolder
+from thesisbook.display import value
+from thesisbook.experiments import scorecard
 from thesislib.cli import main
 from thesislib.datasets.published import read_results
-from thesislib.display import value
 from thesislib.prediction import load_model
-from thesislib.study import scorecard
 
 CASES = Path(__file__).parents[1] / "datasets/cases"
 CHAPTER = "04-weighted-decoding"

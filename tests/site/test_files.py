@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from thesislib.book.chapters import find_chapters
+from thesisbook.build.chapters import find_chapters
 from thesislib.datasets._location import PROJECT_ROOT
 
 CHAPTERS = [chapter.name for chapter in find_chapters(PROJECT_ROOT)]

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from thesislib.book.chapters import find_chapters
-from thesislib.book.record import read_outputs
-from thesislib.book.verification import read_run
+from thesisbook.build.chapters import find_chapters
+from thesisbook.build.record import read_outputs
+from thesisbook.build.verification import read_run
 from thesislib.datasets._location import DATA_FOLDER, PROJECT_ROOT
 
 

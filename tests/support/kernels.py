@@ -1,6 +1,6 @@
 from functools import partial
 
-from thesislib.book.kernels import Kernels
+from thesisbook.build.kernels import Kernels
 
 
 def execute(path, parameters, folder, variables):

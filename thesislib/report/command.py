@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from thesisbook.build.outputs import REPORT, OutputFolder
+from thesisbook.build.record import with_record
+from thesisbook.build.workspace import workspace
 from thesislib._errors import UserError
 from thesislib._spreadsheets import csv_bytes
-from thesislib.book.outputs import REPORT, OutputFolder
-from thesislib.book.record import with_record
-from thesislib.book.workspace import workspace
 from thesislib.datasets import LabelledTable, PairedTables, read_pairs, read_table
 from thesislib.evaluation.provenance import software
 from thesislib.prediction.metrics import find_metric

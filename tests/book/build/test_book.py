@@ -1,0 +1,238 @@
+"""The stored book is whole: every published cell, exhibit and link has its place."""
+
+import copy
+import hashlib
+import html
+import json
+import re
+from functools import cache
+from pkgutil import resolve_name
+
+import nbformat
+import pandas as pd
+import pytest
+
+import thesislib
+from thesisbook.build.chapters import find_chapters
+from thesisbook.build.notebooks import outputs_are_current, stored_figures
+from thesisbook.display import select
+from thesisbook.display.tables import BRACKETS
+from thesisbook.experiments import scorecard, verdicts
+from thesisbook.experiments.agreement import PROBABLY, beside_published, percent_close
+from thesislib.datasets._location import PROJECT_ROOT
+from thesislib.evaluation import get_protocol
+
+NOTEBOOKS = {path.stem: nbformat.read(path, 4) for path in PROJECT_ROOT.glob("chapters/*.ipynb")}
+CLAIMS = scorecard.claims_by_chapter()
+FIGURES, TABLES = [3, 8, 4, 2, 7, 5, 1], [0, 0, 3, 3, 5, 4, 8]
+stored_card = cache(scorecard.scorecard)
+
+
+def test_every_published_cell_but_the_webcams_is_reproduced():
+    cells = beside_published(scorecard.all_results())
+    assert len(cells) == 1383
+    assert cells.loc[cells["ours"].isna(), "setting"].tolist() == ["source=webcam"] * 4
+
+
+def test_wolc_is_within_three_points_of_the_paper():
+    cells = select(beside_published(scorecard.all_results()), table="2", method="WOLC-ECOC")
+    assert cells["ours"].mean() == pytest.approx(cells["value"].mean(), abs=3)
+
+
+@cache
+def shown(chapter):
+    outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
+    return html.unescape("".join(text for one in outputs for text in one.get("data", {}).values()))
+
+
+@pytest.mark.parametrize("chapter", CLAIMS)
+def test_the_chapter_and_the_scorecard_show_the_verdicts_of_the_stored_results(chapter):
+    card = {chapter: stored_card()[chapter]}
+    assert "{glue} headlines" in NOTEBOOKS[chapter].cells[1].source
+    for page in (shown(chapter), shown("08-conclusions")):
+        for one in card[chapter]:
+            row = re.search(rf"[> ]{re.escape(one.claim.statement)}</a>.*?</th>(.*)</tr>", page)[1]
+            assert re.findall(r">([^<]+)</td>", row) == [one.text(True), one.text(False)]
+        for headline in verdicts.headlines(card):
+            assert " ".join(headline[1:]) in re.sub(r"<[^>]*>", "", page)
+
+
+def facts(text):
+    """The numbers and the verdicts of a text, in their order."""
+    verdict = r"(?:does not )?(?:replicates?|holds?)\b|inconclusive"
+    return re.findall(rf"−?\d+(?:[.,]\d+)*|{verdict}", " ".join(text.split()))
+
+
+def test_the_readme_gives_the_stored_findings():
+    """It may word them as it likes, and leave claims out."""
+    readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8")
+    card, appendix = stored_card(), scorecard.chapter_results("B-as-probably-run")
+    found = pd.concat([scorecard.all_results(), appendix])
+    for variant in ("main", PROBABLY):
+        assert f"{percent_close(found, variant):.0f}%" in readme
+    n_changes = len(verdicts.changes(card, scorecard.scorecard(scorecard.FRESH_SEED)))
+    assert re.findall(r"(\d+)\s+verdicts?\b", readme) == [str(n_changes)]
+    for is_number in (True, False):
+        assert " ".join(facts(verdicts.tally(card, is_number))) in " ".join(facts(readme))
+
+    stored = [
+        facts(f"{one.claim} {one.verdicts} {one.qualifier}") for one in verdicts.headlines(card)
+    ]
+    quoted = re.findall(r"(?m)^- Claim:.*(?:\n  .*)*", readme)
+    assert quoted and [claim for claim in quoted if facts(claim) not in stored] == []
+
+
+def test_the_readme_gives_the_stored_confirmation():
+    readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8").replace("−", "-")
+    found = scorecard.chapter_results("11-learned-metrics")
+    for method in ("Kernel ECOC", "Forest", "Extra trees", "Boosting", "SVM"):
+        accuracy, loss, lead = (
+            select(found, table=f"confirmation {table}", method=method)["value"]
+            for table in ("accuracy", "log-loss", "lead")
+        )
+        leads = "{:.1f} | {:.1f} to {:.1f} ".format(*lead) if len(lead) else "| "
+        losses = f"{loss.mean():.2f} " if len(loss) else ""
+        assert f"| {accuracy.mean():.1f}% | {leads}| {losses}|" in readme
+
+
+@pytest.mark.parametrize("profile", ["full", "quick"])
+@pytest.mark.parametrize(
+    "name", sorted(one.stem for one in PROJECT_ROOT.glob("data/results/*.csv"))
+)
+def test_the_stored_results_are_those_of_the_chapters_parameters(name, profile):
+    (chapter,) = find_chapters(PROJECT_ROOT, [name])
+    folder, changes = ("data/quick", chapter.quick) if profile == "quick" else ("data", {})
+    path = PROJECT_ROOT / folder / "results" / f"{name}.csv"
+    record = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    assert record["parameters"] | {"out": ""} == chapter.defaults | changes
+    assert record["files"] == {
+        f"results/{path.name}": hashlib.sha256(path.read_bytes()).hexdigest()
+    }
+    assert record["source"]["fingerprint"] and record["versions"]["scikit-learn"]
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_no_code_cell_was_edited_after_its_outputs_were_stored(name):
+    assert outputs_are_current(NOTEBOOKS[name]), f"Run: thesislib reproduce {name} --update"
+    edited = copy.deepcopy(NOTEBOOKS[name])
+    [cell for cell in edited.cells if cell.cell_type == "code"][-1].source += "\nseed = 1"
+    assert not outputs_are_current(edited)
+
+
+@pytest.mark.parametrize("chapter", [*CLAIMS, "B-as-probably-run"])
+def test_the_fresh_seed_is_a_whole_run_on_another_seed(chapter):
+    """Without its record, the scorecard would take the stored results, and find no change."""
+    stored, fresh = (
+        json.loads((folder / f"results/{chapter}.json").read_bytes())
+        for folder in (PROJECT_ROOT / "data", scorecard.FRESH_SEED)
+    )
+    table = (scorecard.FRESH_SEED / f"results/{chapter}.csv").read_bytes()
+    assert fresh["files"][f"results/{chapter}.csv"] == hashlib.sha256(table).hexdigest()
+    assert fresh[scorecard.FULL] and fresh["seed"] != stored["seed"]
+    assert fresh["parameters"] == stored["parameters"] | {"seed": fresh["seed"]}
+
+
+@pytest.mark.parametrize("number", "3459")
+def test_a_chapter_starts_from_its_public_protocol(number):
+    (chapter,) = find_chapters(PROJECT_ROOT, [number])
+    given = {{"runs": "repeats"}.get(name, name): value for name, value in chapter.defaults.items()}
+    protocol = get_protocol(number).parameters() | {"base_learner": ""}
+    common = given.keys() & protocol.keys()
+    assert {"datasets", "folds", "seed"} < common
+    assert {name: given[name] for name in common} == {name: protocol[name] for name in common}
+
+
+@pytest.mark.parametrize("chapter", CLAIMS)
+def test_each_claim_leads_to_all_its_cases_and_to_exhibits_of_its_chapter(chapter):
+    outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
+    titles = {one.get("metadata", {}).get("title") for one in outputs}
+    for k, one in enumerate(stored_card()[chapter], 1):
+        assert one.claim.exhibits and set(one.claim.exhibits) <= titles
+        group = re.search(rf'(?s)<tbody id="claim-{k}">(.*?)</tbody>', shown(chapter))[1]
+        assert one.claim.statement in group
+        assert group.count('scope="row"') == sum(len(found.cases) for found in one.findings)
+        assert f'"{chapter}.html#claim-{k}">{one.claim.statement}<' in shown("08-conclusions")
+
+
+def test_the_findings_in_plain_words_rest_on_these_verdicts():
+    """If this fails, rewrite "What we found" on the landing page and in the README."""
+    card = {name[:2]: scored for name, scored in stored_card().items() if name[2] == "-"}
+    expected = {
+        ("03", 0, True): "Replicates",
+        ("04", 0, True): "Replicates",
+        ("05", 0, True): "Replicates",
+        ("05", 4, True): "Does not replicate",
+        ("06", 2, True): "Replicates",
+        ("06", 2, False): "Does not hold",
+        ("07", 0, False): "Does not hold",
+        ("09", 0, True): "Does not replicate",
+        ("09", 4, True): "Replicates",
+    }
+    assert {key: card[key[0]][key[1]].text(key[2]) for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("copy", "chapter", "figure"),
+    [
+        ("the-idea", "01-introduction", "the-idea"),
+        ("agreement", "08-conclusions", "all-reproduced-values"),
+    ],
+)
+def test_the_pictures_in_the_docs_are_the_stored_ones(copy, chapter, figure):
+    stored = stored_figures(NOTEBOOKS[chapter])[f"figures/{figure}.png"]
+    assert (PROJECT_ROOT / f"docs/{copy}.png").read_bytes() == stored
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_caption_explains_its_brackets_and_shading(name):
+    outputs = [one for cell in NOTEBOOKS[name].cells for one in cell.get("outputs", [])]
+    for output in (one for one in outputs if "table" in one.get("metadata", {})):
+        caption, _, table = output.data["text/html"].partition("</p>")
+        assert (">(" in table) == (BRACKETS in caption)
+        assert caption.count("bracket") == caption.count(BRACKETS)
+        if re.search(r'class="[^"]*(above|below|holds|fails|partly)|--heat', table):
+            assert re.search("blue|darker", caption, re.IGNORECASE)
+
+
+def test_the_index_leads_to_every_numbered_exhibit():
+    page = (PROJECT_ROOT / "docs/exhibits.md").read_text(encoding="utf-8")
+    row = r"(?m)^\| \[(\w+ [\d.]+)\]\(\.\./chapters/(.*)\.ipynb#(.*?)\) \|.* \| (.*) \|$"
+    rows = re.findall(row, page)
+    expected = [
+        f"{kind} {chapter}.{number + 1}"
+        for kind, counts in (("Figure", FIGURES), ("Table", TABLES))
+        for chapter, count in enumerate(counts, 1)
+        for number in range(count)
+    ]
+    expected += [f"Algorithm {number}" for number in range(1, 8)]
+    expected += ["Algorithm 1", "Figure 1", "Figure 2", "Table 1", "Table 2", "Table 3"]
+    assert sorted(name for name, *_ in rows) == sorted(expected)
+    for name, chapter, anchor, where in rows:
+        kind, number = name.split()
+        assert anchor == f"{kind.lower()}-{number}"
+        assert re.search(rf"{kind}s? (\S+ and )?{number}\b", nbformat.writes(NOTEBOOKS[chapter])), (
+            name
+        )
+        if kind == "Algorithm":
+            assert callable(resolve_name("thesislib." + where.strip("`")))
+        elif where.startswith("`"):
+            assert f'"{kind.lower()}": "{where.strip("`")}"' in nbformat.writes(NOTEBOOKS[chapter])
+        else:
+            assert where.startswith("None: ")
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_no_stored_output_is_a_warning_or_an_error(name):
+    outputs = [output for cell in NOTEBOOKS[name].cells for output in cell.get("outputs", [])]
+    assert outputs
+    assert not [one for one in outputs if one.output_type == "error" or one.get("name") == "stderr"]
+
+
+def test_the_reference_describes_the_whole_public_surface():
+    page = "".join(path.read_text(encoding="utf-8") for path in PROJECT_ROOT.glob("docs/api*.md"))
+    parts = ["codes", "learners", "decoders", "conformal", "adaptation", "stats", "datasets"]
+    parts += ["evaluation", "prediction"]
+    public = {name for part in parts for name in resolve_name(f"thesislib.{part}").__all__}
+    assert set(re.findall(r"auto\w+:: thesislib[\w.]*\.(\w+)", page)) == public | set(
+        thesislib.__all__
+    )

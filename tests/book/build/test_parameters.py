@@ -1,0 +1,42 @@
+import pytest
+
+from thesisbook.build.chapters import find_chapters
+from thesisbook.build.run import Run
+from thesislib._errors import UserError
+from thesislib.datasets._location import PROJECT_ROOT
+
+
+@pytest.mark.parametrize(
+    ("chapter", "name", "text"),
+    [
+        ("4", "seed", "-1"),
+        ("6", "seed", str(2**40)),
+        ("4", "folds", "1"),
+        ("4", "ridge", "nan"),
+        ("3", "ridges", "1,0"),
+        ("3", "datasets", ""),
+        ("3", "datasets", "irises"),
+        ("6", "source_share", "2"),
+        ("6", "sources", "iris"),
+        ("7", "all_arrays", "perhaps"),
+        ("9", "runs", "0"),
+        ("10", "example", "absent"),
+    ],
+)
+def test_a_bad_value_is_named_before_anything_runs(chapter, name, text):
+    (found,) = find_chapters(PROJECT_ROOT, [chapter])
+    with pytest.raises(UserError, match=f"parameter {name} "):
+        found.parameters(False, {name: text})
+    with pytest.raises(UserError, match=f"parameter {name} "):
+        Run(found.name, found.defaults | {name: text})
+
+
+def test_papermills_values_get_the_types_of_the_defaults():
+    namespace = {"datasets": "iris, glass", "ridges": 5, "repeats": 2, "extra_methods": {}}
+    Run("03-instance-decompositions", namespace)
+    assert namespace == {
+        "datasets": ["iris", "glass"],
+        "ridges": [5.0],
+        "repeats": 2,
+        "extra_methods": {},
+    }

@@ -1,5 +1,0 @@
-"""Chapter 5: controls for the conformal machines, the cost of a query, and the claims."""
-
-from thesislib.study.conformal.claims import CLAIMS
-
-__all__ = ["CLAIMS"]

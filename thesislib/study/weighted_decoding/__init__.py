@@ -1,5 +1,0 @@
-"""Chapter 4: the experiment on weighted decoding, and the claims."""
-
-from thesislib.study.weighted_decoding.claims import CLAIMS
-
-__all__ = ["CLAIMS"]
