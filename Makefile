@@ -71,7 +71,7 @@ benchmarks: $(READY)  ## time the library against its peers, and rewrite docs/pe
 	$(BIN)/python -m benchmarks
 
 clean: $(READY)  ## remove what the commands wrote in _build, and nothing else
-	$(BIN)/python -c 'from pathlib import Path; from thesisbook.build.outputs import OutputFolder; [OutputFolder(Path(out)).clean() for out in ("_build/site", "_build")]'
+	$(BIN)/python -c 'from pathlib import Path; from thesislib._internal.outputs import OutputFolder; [OutputFolder(Path(out)).clean() for out in ("_build/site", "_build")]'
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.11")'

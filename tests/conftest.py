@@ -3,6 +3,8 @@ import gc
 import pytest
 from hypothesis import settings
 
+from thesisbook.build.variables import OUT
+from thesislib._internal.progress import PROGRESS
 from thesislib.datasets import load_uci
 from thesislib.evaluation import settings as variables
 
@@ -23,7 +25,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def no_inherited_settings(monkeypatch):
-    for name in (variables.CACHE, variables.OUT, variables.PROGRESS, variables.SCHEDULER):
+    for name in (variables.CACHE, OUT, PROGRESS, variables.SCHEDULER):
         monkeypatch.delenv(name, raising=False)
     # Some tests start a pytest of their own.
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)

@@ -25,8 +25,8 @@ from thesislib import (
     KernelLeastSquares,
     RidgeLogistic,
 )
-from thesislib._calibration import HeldOut, calibration_factor, leverages
-from thesislib._copies import copy_groups
+from thesislib._internal.calibration import HeldOut, calibration_factor, leverages
+from thesislib._internal.copies import copy_groups
 from thesislib.multiclass.base import CodedClassifier
 
 # The binary learners of the thesis and the paper are the textbook ones.

@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from scipy import sparse
 
-from thesislib._unstable import take_rows
+from thesislib._internal.arrays import take_rows
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -70,12 +70,12 @@ def imported_names(path):
 @pytest.fixture(scope="module")
 def imports():
     """The dotted names that each of our modules imports from other packages."""
-    ours = {"thesislib", *sys.stdlib_module_names}
+    ours = {"thesislib", "thesisbook", *sys.stdlib_module_names}
     return {
         path.relative_to(ROOT).as_posix(): {
             name for name in imported_names(path) if name.partition(".")[0] not in ours
         }
-        for path in ROOT.glob("thesislib/**/*.py")
+        for path in ROOT.glob("thesis*/**/*.py")
     }
 
 
@@ -95,12 +95,12 @@ def test_the_estimators_and_evaluate_need_no_extra_but_for_the_diagram(tmp_path)
     assert "matplotlib" in run.stderr.splitlines()[-1]
 
 
-def test_one_module_holds_the_unstable_names(imports):
+def test_two_modules_hold_the_unstable_names(imports):
     def is_unstable(name):
         return "._" in name or name.startswith("joblib.parallel.")
 
     users = {module for module, names in imports.items() if any(map(is_unstable, names))}
-    assert users == {"thesislib/_unstable.py"}
+    assert users == {"thesislib/_internal/arrays.py", "thesislib/_internal/parallel.py"}
 
 
 def test_the_tests_import_no_benchmark():

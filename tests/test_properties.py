@@ -19,7 +19,7 @@ from sklearn.utils import get_tags
 import thesislib
 from tests.support.tables import separable_blobs, sparse_table
 from thesislib import ConformalECOCClassifier, ECOCClassifier
-from thesislib._sharing import sharing
+from thesislib._internal.sharing import sharing
 from thesislib.codes import DenseCode
 from thesislib.codes._names import CODES
 from thesislib.decoders import SoftInstanceDecoder, StackedDecoder, soft_instance, word_regression
@@ -118,10 +118,10 @@ def test_no_cliff_in_accuracy_from_256_features_to_257(name, seed):
 @pytest.mark.parametrize(
     ("module", "threshold", "value"),
     [
-        (logistic, "MOST_FEATURES_FOR_HESSIANS", 0),
-        (logistic, "_FEW_ROWS", 10**6),
-        (word_regression, "_LARGE", 0),
-        (soft_instance, "_SMALL_STORE", 0),
+        (logistic, "MAX_FEATURES_FOR_HESSIANS", 0),
+        (logistic, "_MIN_ROWS_FOR_LOOSE_TOLERANCE", 10**6),
+        (word_regression, "_LARGE_COST", 0),
+        (soft_instance, "_MAX_UNCOMPRESSED_CELLS", 0),
     ],
 )
 @few

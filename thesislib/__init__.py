@@ -3,7 +3,7 @@
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from thesislib.adaptation import (
@@ -46,13 +46,15 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Import on first use, so that the command starts, and can be stopped, at once."""
     if name in __all__:
-        for layer in ("learners", "multiclass", "conformal", "adaptation"):
-            if name in (module := import_module(f"thesislib.{layer}")).__all__:
+        for package in ("learners", "multiclass", "conformal", "adaptation"):
+            module = import_module(f"thesislib.{package}")
+            if name in module.__all__:
                 return getattr(module, name)
-    if name.isidentifier() and not name.startswith("_") and find_spec(f"thesislib.{name}"):
+    is_public = name.isidentifier() and not name.startswith("_")
+    if is_public and find_spec(f"thesislib.{name}"):
         return import_module(f"thesislib.{name}")
     raise AttributeError(f"module 'thesislib' has no attribute {name!r}")
 

@@ -1,3 +1,5 @@
+"""Bunching.HDA, against a literal Algorithm 7 and the equations of chapter 6."""
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit, logit, rel_entr
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
 
 from tests.support.literal import algorithm_7, kl_loss
 from thesislib import BunchingClassifier
@@ -13,6 +16,7 @@ from thesislib.adaptation.descent import Descent, improve_maps
 from thesislib.adaptation.domains import Scaling
 from thesislib.datasets import load_uci
 
+# The settings under which the estimator is Algorithm 7 as the thesis prints it.
 PRINTED = {"ridge": 0, "standardize": False, "fit_intercept": False, "reference": (-1, 1)}
 
 
@@ -23,7 +27,7 @@ def domain(rng, n_rows, n_features, n_classes=3):
 
 def descent(X, y, n_columns, **options):
     options = {"fit_intercept": False, "ridge": 0.0, "beta": 0.5} | options
-    return Descent(Scaling.learn(X, False).apply(X), y, n_columns, **options)
+    return Descent(Scaling.learn(X, standardize=False).apply(X), y, n_columns, **options)
 
 
 def kl(p, q):
@@ -33,7 +37,8 @@ def kl(p, q):
 @pytest.mark.parametrize("shapes", [[(30, 4)], [(12, 20), (40, 5)], [(30, 4), (9, 9), (15, 2)]])
 def test_the_fast_search_takes_the_steps_of_algorithm_7(shapes):
     rng = np.random.default_rng(0)
-    target, *sources = domains = [domain(rng, *shape) for shape in shapes]
+    domains = [domain(rng, *shape) for shape in shapes]
+    target, *sources = domains
     model = BunchingClassifier(code="exhaustive", alpha=0.5, n_rounds=8, n_steps=4, **PRINTED)
     model.fit(*target, sources=sources)
     maps, code = algorithm_7(domains, 1.0 * model.code_matrix_, 0.5, n_rounds=8, n_steps=4)
@@ -46,8 +51,10 @@ def test_the_fast_search_takes_the_steps_of_algorithm_7(shapes):
 @pytest.mark.parametrize("shape", [(20, 3), (6, 8)])
 def test_a_step_follows_the_numerical_gradient(shape):
     rng = np.random.default_rng(1)
-    (X, y), code = domain(rng, *shape), rng.normal(size=(3, 2))
-    fit, ones = descent(X, y, 2, fit_intercept=True, ridge=0.7), np.c_[X, np.ones(len(X))]
+    X, y = domain(rng, *shape)
+    code = rng.normal(size=(3, 2))
+    fit = descent(X, y, 2, fit_intercept=True, ridge=0.7)
+    ones = np.c_[X, np.ones(len(X))]
 
     def loss(flat):
         T = flat.reshape(-1, 2)
@@ -66,16 +73,19 @@ def test_improve_c_is_the_minimiser_of_eq_6_4():
     rng = np.random.default_rng(2)
     reference = rng.normal(size=(3, 2))
     maps = [descent(*domain(rng, n_rows, 3), 2) for n_rows in (10, 17)]
-    for one in maps:
-        improve_maps([one], [reference], 3)
+    for domain_map in maps:
+        improve_maps([domain_map], [reference], 3)
 
     def objective(flat):
         words = expit(flat.reshape(3, 2))
         drift = 0.3 * kl(words, expit(reference))
-        return sum((kl(words[one.y], expit(one.logits)) + drift[one.y]).sum() for one in maps)
+        return sum(
+            (kl(words[domain_map.y], expit(domain_map.logits)) + drift[domain_map.y]).sum()
+            for domain_map in maps
+        )
 
-    found = minimize(objective, np.zeros(6), tol=1e-10).x.reshape(3, 2)
-    np.testing.assert_allclose(improve_code(maps, reference, 0.3), found, atol=1e-5)
+    minimiser = minimize(objective, np.zeros(6), tol=1e-10).x.reshape(3, 2)
+    np.testing.assert_allclose(improve_code(maps, reference, 0.3), minimiser, atol=1e-5)
 
 
 @settings(max_examples=40)
@@ -89,7 +99,7 @@ def test_improve_c_is_the_minimiser_of_eq_6_4():
 )
 def test_the_objective_never_rises(seed, alpha, ridge, n_sources, size, standardize):
     rng = np.random.default_rng(seed)
-    (X, y), *sources = (domain(rng, *rng.integers(3, 25, 2)) for _ in range(n_sources + 1))
+    (X, y), *sources = [domain(rng, *rng.integers(3, 25, 2)) for _ in range(n_sources + 1)]
     model = BunchingClassifier(alpha=alpha, ridge=ridge, standardize=standardize, n_rounds=8)
     history = model.fit(size * X, y, sources).objective_history_
     assert (np.diff(history) <= 1e-9 * history[0]).all()
@@ -98,7 +108,8 @@ def test_the_objective_never_rises(seed, alpha, ridge, n_sources, size, standard
 
 def test_the_history_ends_at_eq_6_4():
     rng = np.random.default_rng(3)
-    target, source = domain(rng, 12, 3), domain(rng, 20, 4)
+    target = domain(rng, 12, 3)
+    source = domain(rng, 20, 4)
     model = BunchingClassifier(alpha=2, n_rounds=3, **PRINTED).fit(*target, [source])
     words = model.code_words_[np.r_[target[1], source[1]]]
     reference = expit(1.0 * model.code_matrix_)[np.r_[target[1], source[1]]]
@@ -108,12 +119,14 @@ def test_the_history_ends_at_eq_6_4():
 
 def test_the_three_rules_against_their_definitions():
     rng = np.random.default_rng(4)
-    target, source, (queries, _) = domain(rng, 12, 3), domain(rng, 30, 5), domain(rng, 50, 3)
-    prototype, nearest, bayes = (
-        BunchingClassifier(rule=rule, n_rounds=3).fit(*target, [source])
-        for rule in ("prototype", "nearest", GaussianNB())
-    )
-    points, labels = np.vstack(prototype.projections_), np.r_[target[1], source[1]]
+    target = domain(rng, 12, 3)
+    source = domain(rng, 30, 5)
+    queries, _ = domain(rng, 50, 3)
+    prototype = BunchingClassifier(rule="prototype", n_rounds=3).fit(*target, [source])
+    nearest = BunchingClassifier(rule="nearest", n_rounds=3).fit(*target, [source])
+    bayes = BunchingClassifier(rule=GaussianNB(), n_rounds=3).fit(*target, [source])
+    points = np.vstack(prototype.projections_)
+    labels = np.r_[target[1], source[1]]
     words = prototype.transform(queries)
     divergences = kl(prototype.code_words_, words[:, None])
     np.testing.assert_allclose(prototype.decision_function(queries), -divergences)
@@ -122,16 +135,25 @@ def test_the_three_rules_against_their_definitions():
     np.testing.assert_allclose(bayes.predict_proba(queries), expected, atol=1e-12)
 
 
+def test_a_rule_that_scores_pairs_of_classes_is_read_by_its_labels(iris):
+    X, y = iris
+    svm = SVC(decision_function_shape="ovo")
+    model = BunchingClassifier(rule=svm, n_rounds=3).fit(X, y)
+    points = model.transform(X)
+    np.testing.assert_array_equal(model.predict(X), svm.fit(points, y).predict(points))
+
+
 def test_equally_near_rows_vote():
     model = BunchingClassifier(rule="nearest").fit([[0], [0], [0], [9]], ["a", "b", "b", "a"])
     assert model.predict_proba([[0]]).tolist() == [pytest.approx([1 / 3, 2 / 3])]
 
 
 def test_the_defaults_on_unscaled_mfeat():
-    target, source = load_uci("mfeat-mor"), load_uci("mfeat-zer")
+    target = load_uci("mfeat-mor")
+    source = load_uci("mfeat-zer")
     rng = np.random.default_rng(0)
     train = np.concatenate(
-        [rng.choice(np.flatnonzero(target.y == k), 10, False) for k in range(10)]
+        [rng.choice(np.flatnonzero(target.y == k), 10, replace=False) for k in range(10)]
     )
     model = BunchingClassifier(code="one-vs-all")
     model.fit(target.X[train], target.y[train], sources=[(source.X, source.y)])
@@ -140,10 +162,9 @@ def test_the_defaults_on_unscaled_mfeat():
 
 def test_with_rule_equals_a_fit_with_that_rule(iris):
     X, y = iris
-    nearest, prototype = (
-        BunchingClassifier(rule=rule, n_rounds=3).fit(X[::5, 2:], y[::5], [(X[:, :2], y)])
-        for rule in ("nearest", "prototype")
-    )
+    sources = [(X[:, :2], y)]
+    nearest = BunchingClassifier(rule="nearest", n_rounds=3).fit(X[::5, 2:], y[::5], sources)
+    prototype = BunchingClassifier(rule="prototype", n_rounds=3).fit(X[::5, 2:], y[::5], sources)
     switched = nearest.with_rule("prototype")
     np.testing.assert_allclose(
         switched.predict_proba(X[:, 2:]), prototype.predict_proba(X[:, 2:]), atol=1e-7
@@ -155,14 +176,17 @@ def test_with_rule_equals_a_fit_with_that_rule(iris):
 def test_a_path_gives_the_fit_at_each_alpha(shapes):
     rng = np.random.default_rng(2)
     target, *sources = [domain(rng, *shape) for shape in shapes]
-    model, alphas = BunchingClassifier(rule="nearest", n_rounds=5), [0.1, 30, 2]
-    for alpha, found in zip(alphas, model.fit_path(*target, sources, alphas=alphas), strict=True):
+    model = BunchingClassifier(rule="nearest", n_rounds=5)
+    alphas = [0.1, 30, 2]
+    for alpha, on_path in zip(alphas, model.fit_path(*target, sources, alphas=alphas), strict=True):
         alone = BunchingClassifier(**model.get_params() | {"alpha": alpha}).fit(*target, sources)
-        assert found.get_params() == alone.get_params()
-        np.testing.assert_allclose(found.loss_history_, alone.loss_history_)
-        np.testing.assert_allclose(found.objective_history_, alone.objective_history_)
+        assert on_path.get_params() == alone.get_params()
+        np.testing.assert_allclose(on_path.loss_history_, alone.loss_history_)
+        np.testing.assert_allclose(on_path.objective_history_, alone.objective_history_)
         queries = target[0] + 0.3
-        np.testing.assert_allclose(found.predict_proba(queries), alone.predict_proba(queries), 1e-4)
+        np.testing.assert_allclose(
+            on_path.predict_proba(queries), alone.predict_proba(queries), rtol=1e-4
+        )
     assert not hasattr(model, "n_features_in_")
 
 

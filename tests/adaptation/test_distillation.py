@@ -1,3 +1,5 @@
+"""Distillation, from a source with strong features to a target with weak ones and few labels."""
+
 import warnings
 
 import numpy as np
@@ -22,7 +24,10 @@ from sklearn.tree import DecisionTreeClassifier
 from thesislib import BunchingClassifier, DistillationClassifier, HFAClassifier, SHFRClassifier
 from thesislib.adaptation.distillation import agreement
 
-FEW, SOURCE, PAIRS, TEST = slice(12), slice(12, 212), slice(212, 612), slice(612, None)
+FEW = slice(12)  # labelled in the target
+SOURCE = slice(12, 212)  # labelled in the source
+PAIRS = slice(212, 612)  # seen in both, with no labels
+TEST = slice(612, None)  # held out
 y = np.arange(1200) % 4
 rng = np.random.default_rng(0)
 weak = np.hstack([3 * np.eye(4)[y], np.zeros((1200, 12))]) + rng.normal(size=(1200, 16))
@@ -34,6 +39,10 @@ def taught(estimator=LINEAR, X=weak, Z=strong, labels=y, view=None, **options):
     pairs = [(X[PAIRS], Z[PAIRS] if view is None else view)]
     model = DistillationClassifier(estimator, random_state=0, **options)
     return model.fit(X[FEW], labels[FEW], [(Z[SOURCE], labels[SOURCE])], pairs)
+
+
+def with_missing_values(X):
+    return np.where(np.random.default_rng(1).random(X.shape) < 0.02, np.nan, X)
 
 
 def accuracy(model, X=weak, labels=y):
@@ -51,19 +60,21 @@ def accuracy(model, X=weak, labels=y):
         DecisionTreeClassifier(max_depth=5),
     ],
 )
-def test_any_classifier_gains_and_copes_with_gaps(estimator):
-    X, Z = (
-        np.where(np.random.default_rng(1).random(a.shape) < 0.02, np.nan, a) for a in (weak, strong)
-    )
+def test_any_classifier_gains_and_copes_with_missing_values(estimator):
+    X = with_missing_values(weak)
+    Z = with_missing_values(strong)
     model = taught(estimator, X, Z)
     assert model.used_sources_.tolist() == [True]
-    alone, ceiling = (accuracy(clone(model).fit(X[r], y[r]), X) for r in (FEW, np.r_[FEW, PAIRS]))
+    rows = np.r_[FEW, PAIRS]
+    alone = accuracy(clone(model).fit(X[FEW], y[FEW]), X)
+    ceiling = accuracy(clone(model).fit(X[rows], y[rows]), X)
     assert accuracy(model, X) > alone + (ceiling - alone) / 3 > alone
     assert hasattr(model, "predict_proba") != isinstance(estimator, SVC)
 
 
 def test_a_perfect_source_gives_the_fit_on_true_labels():
-    rows, perfect = np.r_[FEW, PAIRS], np.eye(4)[y]
+    rows = np.r_[FEW, PAIRS]
+    perfect = np.eye(4)[y]
     model = taught(Z=perfect, source_estimator=KNeighborsClassifier())
     ceiling = clone(LINEAR).fit(weak[rows], y[rows])
     assert_allclose(model.predict_proba(weak[TEST]), ceiling.predict_proba(weak[TEST]))
@@ -82,11 +93,12 @@ def opinions(n, share, rng):
     classes = rng.integers(3, size=n)
     others = np.where(rng.random(n) < share, classes, rng.integers(3, size=n))
     odds = (np.exp(2 * (2 * np.eye(3)[k] + rng.normal(size=(n, 3)))) for k in (classes, others))
-    return [pd.DataFrame(one / one.sum(axis=1, keepdims=True)) for one in odds]
+    return [pd.DataFrame(table / table.sum(axis=1, keepdims=True)) for table in odds]
 
 
 def test_the_guard_errs_at_its_significance():
-    rng, state = np.random.default_rng(0), np.random.RandomState(0)
+    rng = np.random.default_rng(0)
+    state = np.random.RandomState(0)
     p = [agreement.agreement_p_value(*opinions(30, 0, rng), 49, state) for _ in range(400)]
     assert 0.06 < np.mean(np.array(p) <= 0.1) < 0.14
 
@@ -94,16 +106,17 @@ def test_the_guard_errs_at_its_significance():
 @settings(max_examples=10)
 @given(share=st.floats(0, 1), seed=st.integers(0, 100))
 def test_the_trust_is_the_share_of_true_pairs(share, seed):
-    found = agreement.estimate_trust(*opinions(5000, share, np.random.default_rng(seed)))
-    assert found == pytest.approx(share, abs=0.06)
+    trust = agreement.estimate_trust(*opinions(5000, share, np.random.default_rng(seed)))
+    assert trust == pytest.approx(share, abs=0.06)
 
 
 def test_pooling_by_hand():
     prior = pd.Series({"a": 0.5, "b": 0.5})
-    ours, theirs = pd.DataFrame({"a": [0.8], "b": [0.2]}), pd.DataFrame({"a": [0.1], "b": [0.9]})
+    target = pd.DataFrame({"a": [0.8], "b": [0.2]})
+    source = pd.DataFrame({"a": [0.1], "b": [0.9]})
     # Trusted, it is 0.8 × 0.1 against 0.2 × 0.9. Half trusted, 0.8 × 0.3 against 0.2 × 0.7.
     for trust, products in ((1, [0.08, 0.18]), (0.5, [0.24, 0.14])):
-        tables = [agreement.evidence(ours, prior), agreement.evidence(theirs, prior, trust)]
+        tables = [agreement.evidence(target, prior), agreement.evidence(source, prior, trust)]
         pooled = agreement.pooled_opinion(tables, prior).iloc[0]
         assert pooled.tolist() == pytest.approx(np.divide(products, sum(products)))
 
@@ -111,11 +124,12 @@ def test_pooling_by_hand():
 @pytest.mark.parametrize("lacking", ["target", "source"])
 def test_a_class_that_one_side_lacks(lacking):
     labels = np.array(["a", "b", "c", "longer"])[y]
-    ours, theirs = (y[FEW] < 3) | (lacking != "target"), (y[SOURCE] < 3) | (lacking != "source")
+    target_rows = (y[FEW] < 3) | (lacking != "target")
+    source_rows = (y[SOURCE] < 3) | (lacking != "source")
     model = DistillationClassifier(LINEAR).fit(
-        weak[FEW][ours],
-        labels[FEW][ours].tolist(),
-        sources=[(strong[SOURCE][theirs], labels[SOURCE][theirs].tolist())],
+        weak[FEW][target_rows],
+        labels[FEW][target_rows].tolist(),
+        sources=[(strong[SOURCE][source_rows], labels[SOURCE][source_rows].tolist())],
         pairs=[(weak[PAIRS], strong[PAIRS])],
     )
     assert model.classes_.tolist() == ["a", "b", "c", "longer"]
@@ -125,26 +139,29 @@ def test_a_class_that_one_side_lacks(lacking):
 
 def test_several_sources_pool_and_a_useless_one_is_dropped():
     halves = [strong[:, :2], strong[:, 2:], np.random.default_rng(1).normal(size=(1200, 3))]
-    views = [one[PAIRS].copy() for one in halves]
-    views[0][:50] = views[1][25:50] = np.nan
+    views = [table[PAIRS].copy() for table in halves]
+    views[0][:50] = np.nan
+    views[1][25:50] = np.nan
     with pytest.warns(UserWarning, match=r"Source 2 is not used.*matched\.$"):
         model = DistillationClassifier(KNeighborsClassifier(3), [LINEAR, GaussianNB(), LINEAR]).fit(
             weak[FEW],
             y[FEW],
-            [(one[SOURCE], y[SOURCE]) for one in halves],
+            [(table[SOURCE], y[SOURCE]) for table in halves],
             [(weak[PAIRS], view) for view in views],
         )
     assert model.used_sources_.tolist() == [True, True, False]
     assert model.estimator_[-1].n_samples_fit_ == 12 + 400 - 25
     singles = [
-        taught(KNeighborsClassifier(3), Z=one, source_estimator=LINEAR) for one in halves[:2]
+        taught(KNeighborsClassifier(3), Z=table, source_estimator=LINEAR) for table in halves[:2]
     ]
     assert accuracy(model) > max(map(accuracy, singles))
 
 
 def test_frames_sparse_tables_and_a_fitted_source_give_the_same_model():
     expected = taught(LogisticRegression()).predict_proba(weak)
-    frames = [pd.DataFrame(one, np.arange(1200)[::-1]).add_prefix("x") for one in (weak, strong)]
+    frames = [
+        pd.DataFrame(table, np.arange(1200)[::-1]).add_prefix("x") for table in (weak, strong)
+    ]
     for X, Z in (frames, map(sparse.csr_array, (weak, strong))):
         assert_allclose(taught(LogisticRegression(), X, Z).predict_proba(X), expected, atol=1e-3)
     frozen = FrozenEstimator(LogisticRegression().fit(strong[SOURCE], y[SOURCE]))
@@ -172,13 +189,14 @@ def test_a_classifier_that_needs_every_row_is_not_calibrated_on_its_training_row
         taught(KNeighborsClassifier(11), weak[rows], strong[rows], y[rows])
 
 
-def test_gaps_in_lists_and_sparse_views():
-    gapped = np.where(np.arange(1200)[:, None] % 2, np.nan, strong)
-    expected = taught(LogisticRegression(), Z=strong, view=gapped[PAIRS]).predict(weak)
-    found = taught(LogisticRegression(), view=sparse.csr_array(gapped[PAIRS]))
-    assert_array_equal(found.predict(weak), expected)
+def test_missing_values_in_lists_and_sparse_views():
+    incomplete = np.where(np.arange(1200)[:, None] % 2, np.nan, strong)
+    expected = taught(LogisticRegression(), Z=strong, view=incomplete[PAIRS]).predict(weak)
+    model = taught(LogisticRegression(), view=sparse.csr_array(incomplete[PAIRS]))
+    assert_array_equal(model.predict(weak), expected)
     rows = weak.tolist()
-    rows[0][9] = rows[300][9] = None
+    rows[0][9] = None
+    rows[300][9] = None
     assert accuracy(taught(X=rows), rows) > 0.85
 
 
@@ -200,7 +218,7 @@ def test_in_cross_validation():
     extra = {"sources": [(strong[SOURCE], y[SOURCE])], "pairs": [(weak[PAIRS], strong[PAIRS])]}
     model = DistillationClassifier(LINEAR)
     scores = cross_validate(model, weak[:24], y[:24], params=extra, cv=2, return_estimator=True)
-    assert all(one.used_sources_.all() for one in scores["estimator"])
+    assert all(fitted.used_sources_.all() for fitted in scores["estimator"])
 
 
 @pytest.mark.parametrize(
@@ -226,10 +244,12 @@ def test_minus_one_is_a_class_like_any_other(lowest):
     assert_array_equal(model.predict(weak[TEST]), taught().predict(weak[TEST]) + lowest)
 
 
-@pytest.mark.parametrize("kind", [BunchingClassifier, HFAClassifier, SHFRClassifier])
-def test_minus_one_on_one_side_alone_is_kept_and_pointed_out(kind):
-    X, Z, labels = weak[:24], strong[:24], y[:24] - 1
+@pytest.mark.parametrize("model_class", [BunchingClassifier, HFAClassifier, SHFRClassifier])
+def test_minus_one_on_one_side_alone_is_kept_and_pointed_out(model_class):
+    X = weak[:24]
+    Z = strong[:24]
+    labels = y[:24] - 1
     with warnings.catch_warnings(action="error"):
-        assert kind().fit(X, labels, [(Z, labels)]).classes_.tolist() == [-1, 0, 1, 2]
+        assert model_class().fit(X, labels, [(Z, labels)]).classes_.tolist() == [-1, 0, 1, 2]
     with pytest.warns(UserWarning, match="label -1. It is a class"):
-        assert kind().fit(X, labels, [(Z, y[:24])]).classes_.tolist() == [-1, 0, 1, 2]
+        assert model_class().fit(X, labels, [(Z, y[:24])]).classes_.tolist() == [-1, 0, 1, 2]

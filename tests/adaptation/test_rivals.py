@@ -22,8 +22,10 @@ def one_vs_all(X, y):
     return OneVsRestClassifier(SVC(kernel="linear", tol=1e-5)).fit(X, y)
 
 
-def test_hfa_closes_the_duality_gap_of_its_saddle_problem():
-    X, source, y = IRIS.X[::6, :2], IRIS.X[::5, 2:], np.r_[IRIS.y[::6], IRIS.y[::5]]
+def test_hfa_solves_its_saddle_problem():
+    X = IRIS.X[::6, :2]
+    source = IRIS.X[::5, 2:]
+    y = np.r_[IRIS.y[::6], IRIS.y[::5]]
     model = HFAClassifier(capacity=3, standardize=False)
     dual = model.fit(X, IRIS.y[::6], [(source, IRIS.y[::5])]).dual_coef_[1]
     root = sqrtm(block_diag(X @ X.T, source @ source.T) + 1e-9 * np.eye(len(y))).real
@@ -43,45 +45,51 @@ def test_hfa_closes_the_duality_gap_of_its_saddle_problem():
 def test_hfa_on_its_authors_split():
     if reason := why_unavailable(["office"]):
         pytest.skip(reason)
-    target, source = load_office("dslr"), load_office("amazon")
-    X, train = normalize(target.X), ~target.is_test
+    target = load_office("dslr")
+    source = load_office("amazon")
+    X = normalize(target.X)
+    train = ~target.is_test
     sources = [(normalize(source.X)[~source.is_test], source.y[~source.is_test])]
     model = HFAClassifier(kernel="rbf", standardize=False).fit(X[train], target.y[train], sources)
     assert (model.predict(X[~train]) == target.y[~train]).sum() == pytest.approx(230, abs=3)
 
 
 def test_the_interior_point_svm_equals_libsvm():
-    X, signs = IRIS.X[50:], np.where(IRIS.y[50:] == 1, 1.0, -1.0)
+    X = IRIS.X[50:]
+    signs = np.where(IRIS.y[50:] == 1, 1.0, -1.0)
     dual, bias = interior_point_svm(X @ X.T, signs, 2.0)
     peer = SVC(C=2, kernel="linear", tol=1e-5).fit(X, signs)
     np.testing.assert_allclose(X @ X.T @ dual + bias, peer.decision_function(X), atol=1e-3)
 
 
 def test_svm_t_is_one_against_the_rest():
-    ours = target_only("SVM.T").fit(IRIS.X, IRIS.y).decision_function(IRIS.X)
+    scores = target_only("SVM.T").fit(IRIS.X, IRIS.y).decision_function(IRIS.X)
     np.testing.assert_allclose(
-        ours, one_vs_all(IRIS.X, IRIS.y).decision_function(IRIS.X), atol=0.02
+        scores, one_vs_all(IRIS.X, IRIS.y).decision_function(IRIS.X), atol=0.02
     )
 
 
 def test_the_lasso_equals_scikit_learns():
     rng = np.random.default_rng(0)
-    inputs, goal = rng.normal(size=(8, 30)), rng.normal(size=8)
-    alpha = 0.1 * (inputs.T @ goal).max() / 8
+    X = rng.normal(size=(8, 30))
+    y = rng.normal(size=8)
+    alpha = 0.1 * (X.T @ y).max() / 8
     peer = Lasso(alpha, positive=True, fit_intercept=False, tol=1e-14, max_iter=10**5)
-    found = non_negative_lasso(inputs, goal, 0.1)
-    np.testing.assert_allclose(found, peer.fit(inputs, goal).coef_, atol=1e-8)
+    coef = non_negative_lasso(X, y, 0.1)
+    np.testing.assert_allclose(coef, peer.fit(X, y).coef_, atol=1e-8)
 
 
 def test_shfr_classifies_with_the_mapped_source_weights():
-    X, source = scale(IRIS.X[:, 2:]), scale(IRIS.X)
+    X = scale(IRIS.X[:, 2:])
+    source = scale(IRIS.X)
     model = SHFRClassifier(sparsity=0.3).fit(X, IRIS.y, [(source, IRIS.y)])
     peer = LinearSVC(intercept_scaling=100, tol=1e-8)
-    ours, theirs = (OneVsRestClassifier(peer).fit(t, IRIS.y).estimators_ for t in (X, source))
+    target_svms = OneVsRestClassifier(peer).fit(X, IRIS.y).estimators_
+    source_svms = OneVsRestClassifier(peer).fit(source, IRIS.y).estimators_
     outputs = np.column_stack(
         [
             X @ (model.map_ @ normalize(b.coef_)[0]) * np.linalg.norm(a.coef_) + a.intercept_
-            for a, b in zip(ours, theirs, strict=True)
+            for a, b in zip(target_svms, source_svms, strict=True)
         ]
     )
     assert model.map_.min() >= 0
@@ -91,18 +99,20 @@ def test_shfr_classifies_with_the_mapped_source_weights():
 
 
 def test_shfr_scores_a_class_by_the_mean_of_the_columns_that_it_takes_part_in():
-    X, code = scale(IRIS.X), np.array([[1, 0], [-1, 1], [-1, -1]])
+    X = scale(IRIS.X)
+    code = np.array([[1, 0], [-1, 1], [-1, -1]])
     peer = LinearSVC(intercept_scaling=100, tol=1e-8)
     first = peer.fit(X, IRIS.y == 0).decision_function(X)
     second = peer.fit(X[50:], IRIS.y[50:] == 1).decision_function(X)
     expected = np.column_stack([first, (second - first) / 2, (-second - first) / 2])
-    found = SHFRClassifier(code=code).fit(X, IRIS.y).decision_function(X)
-    np.testing.assert_allclose(found, expected, atol=0.02)
+    scores = SHFRClassifier(code=code).fit(X, IRIS.y).decision_function(X)
+    np.testing.assert_allclose(scores, expected, atol=0.02)
 
 
 def test_msvm_rfe_drops_the_least_summed_squared_weight():
     data = load_uci("dermatology")
-    X, y = scale(data.X[::3, :10]), data.y[::3]
+    X = scale(data.X[::3, :10])
+    y = data.y[::3]
     kept = list(range(10))
     while len(kept) > 5:
         weights = np.vstack([svm.coef_ for svm in one_vs_all(X[:, kept], y).estimators_])

@@ -14,10 +14,19 @@ from thesislib import BunchingClassifier, HFAClassifier, SHFRClassifier
 rng = np.random.default_rng(0)
 LABELS = np.array(["ant", "bee", "cat"])
 y = LABELS[np.arange(30) % 3]
-X, SOURCE = (
-    np.maximum(rng.normal(size=(30, width)) + 2 * rng.normal(size=(3, width))[np.arange(30) % 3], 0)
-    for width in (20, 40)
-)
+
+
+def table_of_width(n_features):
+    noise = rng.normal(size=(30, n_features))
+    centres = 2 * rng.normal(size=(3, n_features))
+    return np.maximum(noise + centres[np.arange(30) % 3], 0)
+
+
+# The target and a source show the same classes in unrelated features.
+X = table_of_width(20)
+SOURCE = table_of_width(40)  # wider than it is long
+# Two sources, with different numbers of rows and features.
+SOURCES = [(SOURCE, y), (SOURCE[:20, :8], y[:20])]
 
 
 @pytest.fixture(params=[BunchingClassifier, HFAClassifier, SHFRClassifier])
@@ -26,18 +35,20 @@ def make(request):
 
 
 def test_as_many_source_rows_as_target_rows_under_cross_validate(make):
-    train, test = np.arange(12, 30), np.arange(12)
+    train = np.arange(12, 30)
+    test = np.arange(12)
     sources = [(SOURCE, y)]
-    found = cross_validate(
+    results = cross_validate(
         make(), X, y, cv=[(train, test)], params={"sources": sources}, return_estimator=True
     )
     by_hand = make().fit(X[train], y[train], sources).decision_function(X)
-    np.testing.assert_allclose(found["estimator"][0].decision_function(X), by_hand)
+    np.testing.assert_allclose(results["estimator"][0].decision_function(X), by_hand)
 
 
 def test_a_class_only_in_a_source_is_left_out(make):
     wider = (np.vstack([SOURCE, 9 + SOURCE[:5]]), np.r_[y, ["dog"] * 5])
-    with_dogs, without = (make().fit(X, y, [source]) for source in (wider, (SOURCE, y)))
+    with_dogs = make().fit(X, y, [wider])
+    without = make().fit(X, y, [(SOURCE, y)])
     assert with_dogs.classes_.tolist() == LABELS.tolist()
     np.testing.assert_allclose(with_dogs.decision_function(X), without.decision_function(X))
 
@@ -48,11 +59,9 @@ def test_a_class_only_in_the_target_is_still_predicted(make, kept):
     assert make().fit(X, y, [(SOURCE[rows], y[rows])]).score(X, y) > 0.9
 
 
-SOURCES = [(SOURCE, y), (SOURCE[:20, :8], y[:20])]
-
-
 def test_several_sources_serve_in_any_order(make):
-    forwards, backwards = (make().fit(X[:15], y[:15], one) for one in (SOURCES, SOURCES[::-1]))
+    forwards = make().fit(X[:15], y[:15], SOURCES)
+    backwards = make().fit(X[:15], y[:15], SOURCES[::-1])
     assert forwards.score(X[15:], y[15:]) > 0.9
     np.testing.assert_allclose(
         forwards.decision_function(X), backwards.decision_function(X), atol=0.01
@@ -91,8 +100,8 @@ def test_sparse_tables_give_the_dense_result(make):
 def test_huge_units_and_constant_features_change_nothing(make):
     odd = np.c_[X * 1e200, np.ones(30)]
     expected = make().fit(X, y, [(SOURCE, y)]).predict_proba(X)
-    found = make().fit(odd, y, [(SOURCE * 1e-200, y)]).predict_proba(odd)
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    probabilities = make().fit(odd, y, [(SOURCE * 1e-200, y)]).predict_proba(odd)
+    np.testing.assert_allclose(probabilities, expected, atol=1e-3)
 
 
 def test_a_constant_source_does_no_harm(make):

@@ -1,3 +1,5 @@
+"""The rule that favours the target's rows in Bunching's code space."""
+
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.naive_bayes import GaussianNB
@@ -8,14 +10,16 @@ from thesislib.adaptation.target_biased import TargetBiasedRule
 
 
 def test_a_source_that_contradicts_the_target_loses():
-    rng, y = np.random.default_rng(0), np.arange(330) % 3
+    rng = np.random.default_rng(0)
+    y = np.arange(330) % 3
     logits = 4 * np.eye(3)[np.r_[y[:30], (y[30:] + 1) % 3]] - 2 + rng.normal(0, 0.3, (330, 3))
-    biased, equal = (
-        fit_rule(rule, np.eye(3), logits, y, 30, 0).scores(logits[:30]).argmax(axis=1)
-        for rule in ("target-biased", GaussianNB())
-    )
-    assert_array_equal(biased, y[:30])
-    assert_array_equal(equal != y[:30], True)
+
+    def predictions(rule):
+        fitted = fit_rule(rule, np.eye(3), logits, y, n_target=30, random_state=0)
+        return fitted.scores(logits[:30]).argmax(axis=1)
+
+    assert_array_equal(predictions("target-biased"), y[:30])
+    assert (predictions(GaussianNB()) != y[:30]).all()
 
 
 def test_with_no_mistakes_it_is_naive_bayes_with_half_the_weight_on_the_target():

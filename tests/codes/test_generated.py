@@ -67,8 +67,9 @@ def test_few_classes_get_every_split_once():
 
 
 def test_more_draws_separate_the_rows_better():
-    one, many = (codes.DenseCode(n_draws=n, random_state=0).matrix(16) for n in (1, 200))
-    assert codes.separation(many).row_distance > codes.separation(one).row_distance
+    first = codes.DenseCode(n_draws=1, random_state=0).matrix(16)
+    best = codes.DenseCode(n_draws=200, random_state=0).matrix(16)
+    assert codes.separation(best).row_distance > codes.separation(first).row_distance
 
 
 def test_half_of_a_sparse_code_is_zero():

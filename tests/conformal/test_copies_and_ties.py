@@ -6,9 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.model_selection import KFold
 
-from thesislib import (
-    ConformalKNNClassifier,
-)
+from thesislib import ConformalKNNClassifier
 
 X, y = make_classification(2600, 10, n_informative=4, n_classes=3, flip_y=0.2, random_state=0)
 

@@ -1,3 +1,5 @@
+"""Rows that come in groups, settings that are refused, and many classes."""
+
 import warnings
 
 import numpy as np
@@ -9,7 +11,9 @@ from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from tests.support.tables import separable_blobs
 from thesislib import ConformalECOCClassifier, ConformalKNNClassifier
 
-every_machine = pytest.mark.parametrize("kind", [ConformalECOCClassifier, ConformalKNNClassifier])
+every_machine = pytest.mark.parametrize(
+    "machine_class", [ConformalECOCClassifier, ConformalKNNClassifier]
+)
 MODES = [
     {"method": "split"},
     *({"method": method, "cv": cv} for method in ("cross", "transductive") for cv in (3, "loo")),
@@ -20,16 +24,17 @@ MODES = [
 def subjects(n_groups, seed, rows=12):
     """A subject's rows lie close together, so knowing the subject makes them easy."""
     rng = np.random.default_rng(seed)
-    groups, y = np.arange(n_groups * rows) // rows, np.arange(n_groups * rows) % 3
+    groups = np.arange(n_groups * rows) // rows
+    y = np.arange(n_groups * rows) % 3
     styles = rng.normal(size=(n_groups, 3, 4))
     return np.eye(3, 4)[y] + styles[groups, y] + rng.normal(0, 0.05, (len(y), 4)), y, groups
 
 
 @every_machine
 @pytest.mark.parametrize("mode", MODES, ids=str)
-def test_a_group_stays_on_one_side(kind, mode):
+def test_a_group_stays_on_one_side(machine_class, mode):
     X, y, groups = subjects(8, 0)
-    model = kind(random_state=0, **mode).fit(X, y, groups=[f"s{g}" for g in groups])
+    model = machine_class(random_state=0, **mode).fit(X, y, groups=[f"s{g}" for g in groups])
     for fold, rows in enumerate(model.folds_.held_out):
         assert not set(groups[rows]) & set(groups[model.folds_.training(fold)])
     assert model.predict_p(X[:2]).shape == (2, 3)
@@ -40,33 +45,33 @@ def test_groups_restore_the_coverage_of_new_subjects(method):
     def coverage(grouped):
         hits = []
         for seed in range(8):
-            (X, y, groups), (queries, truth, _) = subjects(80, seed), subjects(60, seed + 99, 3)
+            X, y, groups = subjects(80, seed)
+            queries, truth, _ = subjects(60, seed + 99, 3)
             model = ConformalKNNClassifier(method=method, random_state=seed)
             sets = model.fit(X, y, groups if grouped else None).predict_set(queries, 0.2)
             hits.append(sets[np.arange(len(truth)), truth].mean())
         return np.mean(hits)
 
-    assert coverage(True) == pytest.approx(0.8, abs=0.05)
-    assert coverage(False) < 0.5
+    assert coverage(grouped=True) == pytest.approx(0.8, abs=0.05)
+    assert coverage(grouped=False) < 0.5
 
 
 @every_machine
-def test_a_group_for_each_row_is_no_groups(kind, iris):
-    models = (
-        kind(group_copies=False, random_state=0).fit(*iris, groups)
-        for groups in (None, np.arange(150))
-    )
-    assert_array_equal(*(model.predict_p(iris[0]) for model in models))
+def test_a_group_for_each_row_is_no_groups(machine_class, iris):
+    X, y = iris
+    model = machine_class(group_copies=False, random_state=0)
+    expected = model.fit(X, y).predict_p(X)
+    assert_array_equal(model.fit(X, y, groups=np.arange(150)).predict_p(X), expected)
 
 
 def test_metadata_routing_brings_the_groups():
     X, y, groups = subjects(12, 0)
     with config_context(enable_metadata_routing=True):
         model = ConformalECOCClassifier(method="cross", cv="loo").set_fit_request(groups=True)
-        found = cross_validate(
+        results = cross_validate(
             model, X, y, cv=GroupKFold(2), params={"groups": groups}, return_estimator=True
         )
-    assert [len(one.calibrations_) for one in found["estimator"]] == [6, 6]
+    assert [len(fitted.calibrations_) for fitted in results["estimator"]] == [6, 6]
 
 
 @every_machine
@@ -80,9 +85,9 @@ def test_metadata_routing_brings_the_groups():
         ({}, [None, *range(149)], "have no group"),
     ],
 )
-def test_what_would_break_the_groups_is_refused(kind, iris, options, groups, message):
+def test_what_would_break_the_groups_is_refused(machine_class, iris, options, groups, message):
     with pytest.raises(ValueError, match=message):
-        kind(**options).fit(*iris, groups=groups)
+        machine_class(**options).fit(*iris, groups=groups)
 
 
 @pytest.mark.parametrize(

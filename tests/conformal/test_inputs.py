@@ -1,3 +1,5 @@
+"""The tables, codes and settings that the conformal classifiers take or refuse."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,8 +18,8 @@ from thesislib.conformal import region_metrics
 
 MODES = ("split", "cross", "transductive")
 MODELS = [
-    kind(**mode(method), smoothing=True, random_state=0)
-    for kind in (ConformalECOCClassifier, ConformalKNNClassifier)
+    machine_class(**mode(method), smoothing=True, random_state=0)
+    for machine_class in (ConformalECOCClassifier, ConformalKNNClassifier)
     for method in MODES
 ]
 
@@ -68,7 +70,8 @@ def test_a_label_stays_exactly_when_p_exceeds_the_significance(iris):
     X, y = iris
     model = ConformalKNNClassifier(calibration_size=19 / 150, random_state=0).fit(X, y)
     queries = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (500, 4))
-    ranks, sets = np.round(20 * model.predict_p(queries)), model.predict_set(queries, 0.1)
+    ranks = np.round(20 * model.predict_p(queries))
+    sets = model.predict_set(queries, 0.1)
     assert (ranks == 2).any() and (ranks == 3).any()
     np.testing.assert_array_equal(sets, ranks > 2)
     assert not sets.any(axis=1).all()
@@ -88,7 +91,8 @@ class SpyCode(Code):
 
 @pytest.mark.parametrize("method", ["split", "cross"])
 def test_a_learnt_code_sees_proper_training_rows_only(method):
-    X, y = np.arange(31.0)[:, None], np.append(np.arange(30) % 3, 3)
+    X = np.arange(31.0)[:, None]
+    y = np.append(np.arange(30) % 3, 3)
     SpyCode.seen.clear()
     model = ConformalECOCClassifier(code=SpyCode(), **mode(method), random_state=0).fit(X, y)
     assert SpyCode.seen == [set(range(31)) - set(rows) for rows in model.folds_.held_out]
@@ -135,7 +139,7 @@ def test_a_long_transductive_call_says_so_up_front(glass):
 
 def test_region_metrics_by_hand():
     sets = np.array([[1, 0, 0], [1, 0, 0], [0, 0, 0], [1, 1, 0], [0, 1, 1]], dtype=bool)
-    found = region_metrics(sets, list("abcbb"), list("abc"))
-    assert found == pytest.approx((0.4, 0.2, 0.4, 0.4, 0.5, 0.0, 1.2))
+    metrics = region_metrics(sets, list("abcbb"), list("abc"))
+    assert metrics == pytest.approx((0.4, 0.2, 0.4, 0.4, 0.5, 0.0, 1.2))
     with pytest.raises(ValueError, match="classes="):
         region_metrics(sets, list("abcbb"))

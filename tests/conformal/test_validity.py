@@ -20,13 +20,14 @@ def sample(n_rows, rng):
 
 
 def true_p_values(model, n_trials, n_rows, n_queries=10):
-    rng, found = np.random.default_rng(0), []
-    while len(found) < n_trials:
+    rng = np.random.default_rng(0)
+    p_by_trial = []
+    while len(p_by_trial) < n_trials:
         X, y = sample(n_rows + n_queries, rng)
         if len(set(y[:n_rows])) == 3:
-            model.set_params(random_state=len(found)).fit(X[:n_rows], y[:n_rows])
-            found.append(model.predict_p(X[n_rows:])[np.arange(n_queries), y[n_rows:]])
-    return np.concatenate(found)
+            model.set_params(random_state=len(p_by_trial)).fit(X[:n_rows], y[:n_rows])
+            p_by_trial.append(model.predict_p(X[n_rows:])[np.arange(n_queries), y[n_rows:]])
+    return np.concatenate(p_by_trial)
 
 
 MACHINES = [
@@ -51,7 +52,8 @@ def test_error_matches_the_significance(model):
 
 @pytest.mark.parametrize(("aggregate", "method"), list(product(AGGREGATES, MODES)))
 def test_ties_count_towards_p(aggregate, method):
-    X, y = np.repeat(np.eye(3), 12, axis=0), np.repeat(range(3), 12)
+    X = np.repeat(np.eye(3), 12, axis=0)
+    y = np.repeat(range(3), 12)
     # Every probability is 0 or 1, so all right answers tie.
     model = ConformalECOCClassifier(
         DecisionTreeClassifier(), aggregate=aggregate, **mode(method), random_state=0
@@ -88,13 +90,15 @@ def test_pooled_sets_cover_the_rare_classes_together_and_stay_small(method):
     rng = np.random.default_rng(0)
     y = rng.choice(12, 4000, p=[0.42, 0.42, *[0.016] * 10])
     X = rng.normal(size=(4000, 12)) + 3 * np.eye(12)[y]
-    pooled, by_class = (
-        ConformalKNNClassifier(**mode(method), class_conditional=choice, random_state=0)
-        .fit(X[:500], y[:500])
-        .predict_p(X[500:])
-        > 0.1
-        for choice in ("pooled", True)
-    )
+
+    def sets(class_conditional):
+        model = ConformalKNNClassifier(
+            **mode(method), class_conditional=class_conditional, random_state=0
+        )
+        return model.fit(X[:500], y[:500]).predict_p(X[500:]) > 0.1
+
+    pooled = sets(class_conditional="pooled")
+    by_class = sets(class_conditional=True)
     is_covered = pooled[np.arange(3500), y[500:]]
     assert min(is_covered[rows].mean() for rows in (y[500:] == 0, y[500:] == 1, y[500:] > 1)) > 0.82
     assert pooled.sum() < by_class.sum() / 2

@@ -1,3 +1,5 @@
+"""ConformalWrapper, against crepes and its own promises."""
+
 import numpy as np
 import pytest
 from crepes import WrapClassifier
@@ -25,20 +27,22 @@ Y = np.array(["ant", "bee", "cow", "dog"])[NUMBERS]
 @pytest.mark.parametrize("by_class", [False, True])
 @pytest.mark.parametrize("model", [GaussianNB(), RandomForestClassifier(20, random_state=0)])
 def test_split_p_values_equal_those_of_crepes(model, by_class):
-    ours = ConformalWrapper(model, class_conditional=by_class, random_state=0).fit(X[:400], Y[:400])
-    (rows,) = ours.folds_.held_out
+    wrapper = ConformalWrapper(model, class_conditional=by_class, random_state=0).fit(
+        X[:400], Y[:400]
+    )
+    (rows,) = wrapper.folds_.held_out
     peer = WrapClassifier(model.fit(np.delete(X[:400], rows, 0), np.delete(Y[:400], rows)))
     peer.calibrate(X[rows], Y[rows], class_cond=by_class)
-    assert_allclose(ours.predict_p(X[400:600]), peer.predict_p(X[400:600], smoothing=False))
+    assert_allclose(wrapper.predict_p(X[400:600]), peer.predict_p(X[400:600], smoothing=False))
 
 
 def test_a_fitted_model_calibrates_on_every_row_and_keeps_its_classes():
     model = GaussianNB().fit(X[:300], Y[:300])
     rows = 300 + np.flatnonzero(Y[300:500] != "bee")
-    ours = ConformalWrapper(FrozenEstimator(model)).fit(X[rows], Y[rows])
+    wrapper = ConformalWrapper(FrozenEstimator(model)).fit(X[rows], Y[rows])
     scores = 1 - model.predict_proba(X[rows])[np.arange(len(rows)), NUMBERS[rows]]
-    stranger = (scores >= 1 - model.predict_proba(X[-20:])[..., None]).sum(axis=2)
-    assert_allclose(ours.predict_p(X[-20:]), (stranger + 1) / (len(rows) + 1))
+    n_at_least = (scores >= 1 - model.predict_proba(X[-20:])[..., None]).sum(axis=2)
+    assert_allclose(wrapper.predict_p(X[-20:]), (n_at_least + 1) / (len(rows) + 1))
     with pytest.raises(ValueError, match="needs method='split'"):
         ConformalWrapper(FrozenEstimator(model), method="cross").fit(X, Y)
     with pytest.raises(ValueError, match="knows none"):
@@ -49,9 +53,9 @@ def test_a_fitted_model_calibrates_on_every_row_and_keeps_its_classes():
 @pytest.mark.parametrize("model", [GaussianNB(), SVC(), SVC(decision_function_shape="ovo")])
 def test_sets_cover_as_promised(model, method):
     wrapper = ConformalWrapper(model, **mode(method), random_state=0).fit(X[:1200], Y[:1200])
-    found = region_metrics(wrapper.predict_set(X[1200:], 0.2), Y[1200:], wrapper.classes_)
-    assert found.error == pytest.approx(0.2, abs=0.06)
-    assert found.size < 0.8 * len(wrapper.classes_) - 0.5  # sets drawn blindly cover with 0.8 K
+    metrics = region_metrics(wrapper.predict_set(X[1200:], 0.2), Y[1200:], wrapper.classes_)
+    assert metrics.error == pytest.approx(0.2, abs=0.06)
+    assert metrics.size < 0.8 * len(wrapper.classes_) - 0.5  # sets drawn blindly cover with 0.8 K
 
 
 def test_a_rare_class_is_covered_only_when_asked():
@@ -83,11 +87,12 @@ def test_groups_restore_the_coverage_of_new_speakers():
 
 def test_sets_as_labels_are_the_booleans_in_order_of_p():
     wrapper = ConformalWrapper(GaussianNB(), random_state=0).fit(X, Y)
-    p, sizes = wrapper.predict_p(X[:200]), set()
+    p = wrapper.predict_p(X[:200])
+    sizes = set()
     for level in (0.02, 0.6):
         for row, labels in zip(p, wrapper.predict_set(X[:200], level, labels=True), strict=True):
-            places = np.searchsorted(wrapper.classes_, np.array(labels, dtype=str))
-            assert row[places].tolist() == sorted(row[row > level], reverse=True)
+            columns = np.searchsorted(wrapper.classes_, np.array(labels, dtype=str))
+            assert row[columns].tolist() == sorted(row[row > level], reverse=True)
             sizes.add(len(labels))
     assert sizes >= {0, 1, 2}
 
@@ -104,14 +109,10 @@ def test_documents_and_precomputed_kernels_reach_the_classifier():
     documents = [f"a {label} and a {other}" for label, other in zip(Y, Y[::-1], strict=True)]
     text = ConformalWrapper(make_pipeline(CountVectorizer(), MultinomialNB()), random_state=0)
     assert text.fit(documents, Y).predict_set(["cow cow"], labels=True) == [["cow"]]
-    named, given = (
-        ConformalWrapper(SVC(kernel=kernel), random_state=0).fit(train, Y[:99]).predict_p(test)
-        for kernel, train, test in (
-            ("linear", X[:99], X[-9:]),
-            ("precomputed", X[:99] @ X[:99].T, X[-9:] @ X[:99].T),
-        )
-    )
-    assert_allclose(named, given)
+    by_name = ConformalWrapper(SVC(kernel="linear"), random_state=0).fit(X[:99], Y[:99])
+    precomputed = ConformalWrapper(SVC(kernel="precomputed"), random_state=0)
+    precomputed.fit(X[:99] @ X[:99].T, Y[:99])
+    assert_allclose(by_name.predict_p(X[-9:]), precomputed.predict_p(X[-9:] @ X[:99].T))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -125,10 +126,12 @@ def test_a_class_that_a_fold_lacks_keeps_its_column(seed):
 
 
 @pytest.mark.parametrize("n_right, rescaled", [(13, False), (10, True)])
-def test_probabilities_are_rescaled_only_for_a_gap_above_its_standard_error(n_right, rescaled):
+def test_probabilities_are_rescaled_only_for_a_difference_above_its_standard_error(
+    n_right, rescaled
+):
     # The model says 0.72. Of 20 rows, 13 right are within one standard error of that, and 10 are not.
     model = DummyClassifier().fit(X[:25], ["ant"] * 18 + ["bee"] * 7)
-    y = ["ant"] * n_right + ["bee"] * (20 - n_right)
+    y = np.repeat(["ant", "bee"], [n_right, 20 - n_right])
     wrapper = ConformalWrapper(FrozenEstimator(model)).fit(X[:20], y)
     expected = 0.5 if rescaled else 0.72
     assert wrapper.predict_proba(X[:1])[0, 0] == pytest.approx(expected, abs=1e-4)

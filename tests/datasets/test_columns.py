@@ -31,12 +31,8 @@ def test_a_unit_that_the_cells_share_is_stripped(read, style):
 
 
 def test_thousands_and_millions_and_a_unit_in_either_case(read):
-    assert read(["$743K", "$1.5M", "$2k", "$9"] * 10).X["column"][:4].tolist() == [
-        743e3,
-        1.5e6,
-        2e3,
-        9,
-    ]
+    values = read(["$743K", "$1.5M", "$2k", "$9"] * 10).X["column"]
+    assert values[:4].tolist() == [743e3, 1.5e6, 2e3, 9]
     assert read(["7 Kg", "8 kg"] * 20).X["column"][:2].tolist() == [7, 8]
 
 
@@ -127,6 +123,12 @@ def test_the_date_fields_and_escapes_of_java(save):
     rows = "'1970-01-02 24:00 UTC','caf\\u00e9'\n'1970-01-03 12:00 GMT',b\n"
     table = read_table(save(header + rows * 3, ".arff"), "kind")
     assert table.X["when"][:2].tolist() == [1, 2.5] and table.y[0] == "café"
+
+
+def test_24_minutes_are_not_taken_for_midnight(save):
+    header = "@relation r\n@attribute lap date 'mm:ss'\n@attribute kind {a,b}\n@data\n"
+    laps = read_table(save(header + "24:00,a\n23:00,b\n" * 3, ".arff"), "kind").X["lap"]
+    assert laps[0] - laps[1] == pytest.approx(1 / (24 * 60), rel=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,9 @@ def server(tmp_path, monkeypatch):
             self.wfile.write(served.body)
 
     served = HTTPServer(("127.0.0.1", 0), Handler)
-    served.body, served.requests, served.cache = CONTENT, 0, tmp_path / "cache"
+    served.body = CONTENT
+    served.requests = 0
+    served.cache = tmp_path / "cache"
     served.statuses = []
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
@@ -45,7 +47,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setattr(pooch, "os_cache", lambda name: served.cache)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    for name in (downloads.OFFLINE, downloads.FOLDER):
+    for name in (downloads.OFFLINE_VARIABLE, downloads.FOLDER_VARIABLE):
         monkeypatch.delenv(name, raising=False)
     yield served
     served.shutdown()
@@ -87,14 +89,14 @@ def test_a_fault_of_the_connection_is_not_called_a_wrong_hash(server, monkeypatc
 
 
 def test_offline_says_how_to_get_the_file(server, monkeypatch):
-    monkeypatch.setenv(downloads.OFFLINE, "1")
+    monkeypatch.setenv(downloads.OFFLINE_VARIABLE, "1")
     assert "THESISLIB_DATA" in downloads.why_unavailable(["toy"])
     assert server.requests == 0
 
 
 def test_a_damaged_file_in_the_given_folder_is_left_alone(server, monkeypatch, tmp_path):
     (tmp_path / "toy.bin").write_bytes(b"damaged")
-    monkeypatch.setenv(downloads.FOLDER, str(tmp_path))
+    monkeypatch.setenv(downloads.FOLDER_VARIABLE, str(tmp_path))
     assert downloads.fetch("toy")["toy.bin"].read_bytes() == CONTENT
     assert (tmp_path / "toy.bin").read_bytes() == b"damaged"
 

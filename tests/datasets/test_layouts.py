@@ -49,10 +49,8 @@ def test_a_csv_that_begins_like_parquet(save):
 )
 def test_each_way_of_quoting(save, written, meant):
     rows = "".join(f"{k},{written if k % 3 else 'plain'},{'ab'[k % 2]}\n" for k in range(12))
-    assert read_table(save(f"x,note,kind\n{rows}"), "kind").X["note"][:2].tolist() == [
-        "plain",
-        meant,
-    ]
+    table = read_table(save(f"x,note,kind\n{rows}"), "kind")
+    assert table.X["note"][:2].tolist() == ["plain", meant]
 
 
 @pytest.mark.parametrize(
@@ -99,8 +97,8 @@ def test_the_limit_counts_each_repeat_of_a_string_in_parquet(save, monkeypatch):
 def test_blocks_of_columns_under_one_heading_may_change_places(save):
     rows = "".join(f"{k % 3},{k % 5},{k % 7},{k % 4},{'ab'[k % 2]}\n" for k in range(20))
     table = read_table(save(f"Before,,After,,kind\nx,z,x,z,\n{rows}"), "kind")
-    found = table.read_rows(save("After,,Before,\nx,z,x,z\n3,4,1,2\n"))
-    assert found.iloc[0].to_dict() == {"Before x": 1, "Before z": 2, "After x": 3, "After z": 4}
+    rows_read = table.read_rows(save("After,,Before,\nx,z,x,z\n3,4,1,2\n"))
+    assert rows_read.iloc[0].to_dict() == {"Before x": 1, "Before z": 2, "After x": 3, "After z": 4}
 
 
 @pytest.mark.parametrize(

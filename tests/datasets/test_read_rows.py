@@ -88,7 +88,7 @@ def test_four_rows_however_they_are_saved(loans, save, tmp_path, monkeypatch):
     for path in files:
         pd.testing.assert_frame_equal(loans.read_rows(path), EXPECTED)
     pd.testing.assert_frame_equal(loans.read_rows(save(NEW[:1])), EXPECTED[:1])
-    monkeypatch.setattr(body, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(body, "CELLS_PER_CHUNK", 1)
     many = pd.concat([EXPECTED] * 40, ignore_index=True)
     pd.testing.assert_frame_equal(loans.read_rows(save(pd.concat([NEW] * 40))), many)
     with pytest.raises(TableError, match="Data row 161 "):
@@ -136,7 +136,8 @@ def test_the_decimal_mark_of_a_few_rows(save):
         frame = pd.DataFrame({"x": cells * 5, "z": [1, 2] * 5, "label": ["a", "b"] * 5})
         return read_table(save(frame, **options), "label")
 
-    german, english = train(["1.234,5", "7,25"], sep=";"), train(["1.5", "7.25"])
+    german = train(["1.234,5", "7,25"], sep=";")
+    english = train(["1.5", "7.25"])
     assert german.read_rows(save("x;z\n1.234;1\n"))["x"][0] == 1234
     typed = pd.DataFrame({"x": [1.234], "z": [1]}).to_parquet()
     assert german.read_rows(save(typed, ".parquet"))["x"][0] == 1.234
@@ -205,5 +206,5 @@ def test_new_rows_under_headings_that_are_numbers_or_none(save):
     spectra = read_table(save("450,550,650,y\n" + "1,2,3,a\n4,5,6,b\n" * 5), "y")
     assert spectra.read_rows(save("650,450,550\n9,7,8\n")).to_numpy().tolist() == [[7, 8, 9]]
     bare = read_table(save("1,5,6,7\n2,8,9,4\n" * 5), 0, header=False)
-    found = bare.read_rows(save("1,2,,\n1,2.5,3,\n"))
-    np.testing.assert_equal(found.to_numpy(), [[2, np.nan, np.nan], [2.5, 3, np.nan]])
+    X = bare.read_rows(save("1,2,,\n1,2.5,3,\n"))
+    np.testing.assert_equal(X.to_numpy(), [[2, np.nan, np.nan], [2.5, 3, np.nan]])

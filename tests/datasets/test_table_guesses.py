@@ -123,23 +123,18 @@ def test_lists_bounds_and_times(save):
     assert {"1,2", "2,3", "3"} <= set(case("multi-select.csv").X["multi"])
     alone = save(BASE.assign(x=["1", "1,2", "2,3"] * 20))
     assert read_table(alone, "species").X["x"][1] == "1,2"
-    assert (
-        read_table(save(BASE.assign(x=[1, 1.2, 2.3] * 20), sep=";", decimal=","), "species").X["x"][
-            1
-        ]
-        == 1.2
-    )
+    decimals = save(BASE.assign(x=[1, 1.2, 2.3] * 20), sep=";", decimal=",")
+    assert read_table(decimals, "species").X["x"][1] == 1.2
     table = case("censored.csv")
     assert table.X["cens"][:2].tolist() == [4.5, 1000.58]
-    assert (
-        read_table(save(BASE.assign(x=["<30", ">30", "30"] * 20)), "species").X["x"].nunique() == 3
-    )
+    bands = save(BASE.assign(x=["<30", ">30", "30"] * 20))
+    assert read_table(bands, "species").X["x"].nunique() == 3
     assert np.diff(case("us-times.csv").X["ustime"][:2]) * 24 * 60 == pytest.approx(61)
     evening = BASE.assign(x=["13.1.1970 6:00 PM", "2.1.1970 12:00 AM"] * 30)
     assert read_table(save(evening), "species").X["x"][:2].tolist() == [12.75, 1]
 
 
-def test_letters_are_no_yes_and_no_and_signs_no_gaps(save):
+def test_letters_are_no_yes_and_no_and_signs_no_missing_values(save):
     frame = BASE.assign(
         acid=list("YTNF") * 15, rhesus=["+", "-", ""] * 20, zone=["NA", "EU", ""] * 20
     )
@@ -204,7 +199,8 @@ def test_row_names_and_stray_cells(tmp_path):
     )
     assert len(case("stray-cell.xlsx", "y").y) == 60
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = "species", 1
+    book.active["A1"] = "species"
+    book.active["XFD1048576"] = 1
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(TableError, match="XFD1048576"):
         read_table(tmp_path / "far.xlsx", "species")
@@ -266,7 +262,8 @@ def test_a_code_book_and_lines_about_the_file_are_not_the_table(tmp_path):
         codes = pd.DataFrame({"Variable": ["x", "species"], "Meaning": ["size", "the animal"]})
         codes.to_excel(book, sheet_name="Codes", index=False)
         BASE.assign(z=[1, 2] * 30).to_excel(book, sheet_name="Data", index=False, startrow=2)
-        book.sheets["Data"]["A1"], book.sheets["Data"]["B1"] = "Target", "species"
+        book.sheets["Data"]["A1"] = "Target"
+        book.sheets["Data"]["B1"] = "species"
     assert list(read_table(tmp_path / "book.xlsx", "species").X) == ["x", "z"]
 
 

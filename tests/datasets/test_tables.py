@@ -98,7 +98,7 @@ def test_the_target_is_found_in_any_case(read):
     assert_clean(read(CSV, " KIND"))
 
 
-def test_gaps_words_and_dates(read):
+def test_missing_values_words_and_dates(read):
     table = read(
         CLEAN.assign(
             weight=["", "?", "NA", "inf", "#DIV/0!", "ca. 5", *range(24, 0, -1)],
@@ -172,8 +172,8 @@ def test_a_limit_is_named(read, monkeypatch, kind, limit, form):
 def test_long_cells_survive(tmp_path):
     table = CLEAN.assign(weight=CLEAN["weight"] / 7, town=CLEAN["town"] + " and its surroundings")
     table.to_csv(tmp_path / "long.csv", index=False)
-    found = read_table(tmp_path / "long.csv", "kind").X
-    assert found.to_dict("list") == table[["weight", "town"]].to_dict("list")
+    X = read_table(tmp_path / "long.csv", "kind").X
+    assert X.to_dict("list") == table[["weight", "town"]].to_dict("list")
 
 
 @pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 parses no date past 2262")
@@ -188,5 +188,6 @@ def test_a_visible_sheet_comes_before_a_hidden_one(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as book:
         CLEAN[5:].to_excel(book, sheet_name="draft", index=False)
         CLEAN.to_excel(book, sheet_name="final", index=False)
-        book.book.active, book.sheets["draft"].sheet_state = 1, "hidden"
+        book.book.active = 1
+        book.sheets["draft"].sheet_state = "hidden"
     assert len(read_table(tmp_path / "book.xlsx", "kind").y) == len(CLEAN)

@@ -55,7 +55,8 @@ def test_equations_4_1_to_4_3_with_definitions_18_and_19(noisy, kind, loss):
     right = ((f > 0.5) == M[y]).astype(int)
     H = np.zeros(M.shape)
     for k, b in np.ndindex(M.shape):
-        inside, outside = right[y == k, b], right[y != k, b]
+        inside = right[y == k, b]
+        outside = right[y != k, b]
         pairs = sum(p * q - (1 - p) * (1 - q) for p in inside for q in outside)
         H[k, b] = inside.mean() if kind is decoders.PerformanceDecoder else max(0, pairs)
     W = H / H.sum(axis=1, keepdims=True)
@@ -74,8 +75,8 @@ def test_algorithm_2(noisy, reading, h):
     rival = np.array([min(set(range(4)) - {y[i]}, key=lambda k: plain[i, k]) for i in rows])
 
     def ratio(W):
-        apart = literal_distances(f, M, W, "square")
-        return apart[rows, y].sum() / apart[rows, rival].sum()
+        distances = literal_distances(f, M, W, "square")
+        return distances[rows, y].sum() / distances[rows, rival].sum()
 
     W = np.full(M.shape, 1 / 7)
     ratios = [ratio(W) + 0.002, ratio(W)]
@@ -95,7 +96,8 @@ def test_algorithm_2(noisy, reading, h):
 
 def test_inner_folds_reject_an_h_that_collapses():
     rng = np.random.default_rng(0)
-    code, y = codes.ExhaustiveCode().matrix(5), np.arange(300) % 5
+    code = codes.ExhaustiveCode().matrix(5)
+    y = np.arange(300) % 5
     words = np.tanh(0.5 * code[y] + rng.normal(size=(300, 15)))
     assert decoders.FractionalDecoder([1e-6, 100]).fit(words, y, code).h_ == 100
     words[:, 3:] = rng.uniform(-1, 1, (300, 12))
@@ -136,8 +138,8 @@ def test_definitions_15_and_16(n_classes):
     words = np.tanh(0.2 * code[y] + rng.normal(size=(120, code.shape[1])))
     decoder = decoders.InstanceDecoder().fit(words[:80], y[:80], code)
     for query, scores in zip(words, decoder.decision_function(words), strict=True):
-        apart = ((words[:80] > 0) != (query > 0)).sum(axis=1)
-        votes = Counter(y[:80][apart == apart.min()])
+        distances = ((words[:80] > 0) != (query > 0)).sum(axis=1)
+        votes = Counter(y[:80][distances == distances.min()])
         assert_allclose(scores, [votes[k] / votes.total() for k in range(n_classes)])
 
 
@@ -158,7 +160,8 @@ def test_weights_count_as_repeated_rows(noisy, name):
 @pytest.mark.parametrize("name", sorted(DECODERS))
 @pytest.mark.parametrize("code", [codes.OneVsOneCode(), codes.SparseCode(random_state=0)])
 def test_ternary_codes_and_a_class_with_no_rows(name, code):
-    matrix, y = code.matrix(5), np.arange(80) % 4
+    matrix = code.matrix(5)
+    y = np.arange(80) % 4
     words = 0.9 * matrix[y] + np.random.default_rng(0).uniform(-0.1, 0.1, matrix[y].shape)
     decoder = make_decoder(name).fit(words, y, matrix, X=words)
     assert np.isfinite(decoder.decision_function(words)).all()

@@ -19,6 +19,7 @@ from thesislib.decoders import (
 )
 from thesislib.decoders.nearest import nearest_words
 
+# Four classes and six columns, with zeros.
 CODE = OneVsOneCode().matrix(4)
 
 
@@ -34,14 +35,14 @@ def test_the_stack_is_multinomial_regression(seed, ridge):
     peer = LogisticRegression(C=0.5 / ridge, solver="newton-cholesky", tol=1e-9).fit(
         words, y, weights
     )
-    ours = StackedDecoder(ridge).fit(words, y, CODE, sample_weight=weights)
-    np.testing.assert_allclose(ours.predict_proba(words), peer.predict_proba(words), atol=1e-5)
+    decoder = StackedDecoder(ridge).fit(words, y, CODE, sample_weight=weights)
+    np.testing.assert_allclose(decoder.predict_proba(words), peer.predict_proba(words), atol=1e-5)
 
 
 def test_single_precision_gives_nearly_the_same_stack(monkeypatch):
     words, y, _ = noisy_words(0, 2000)
     plain = StackedDecoder().fit(words, y, CODE).predict_proba(words)
-    monkeypatch.setattr(word_regression, "_LARGE", 0)
+    monkeypatch.setattr(word_regression, "_LARGE_COST", 0)
     np.testing.assert_allclose(
         StackedDecoder().fit(words, y, CODE).predict_proba(words), plain, atol=3e-3
     )
@@ -50,13 +51,13 @@ def test_single_precision_gives_nearly_the_same_stack(monkeypatch):
 @given(st.integers(0, 10**6))
 def test_the_vote_is_weighted_nearest_neighbours(seed):
     words, y, _ = noisy_words(seed)
-    peer = KNeighborsClassifier(8, weights=lambda apart: (apart[:, -1:] - apart) ** 2).fit(
-        words[20:], y[20:]
-    )
-    ours = SoftInstanceDecoder(7).fit(words[20:], y[20:], CODE)
-    smoothing = ours.label_smoothing_
+    peer = KNeighborsClassifier(
+        8, weights=lambda distances: (distances[:, -1:] - distances) ** 2
+    ).fit(words[20:], y[20:])
+    decoder = SoftInstanceDecoder(7).fit(words[20:], y[20:], CODE)
+    smoothing = decoder.label_smoothing_
     expected = (1 - smoothing) * peer.predict_proba(words[:20]) + smoothing / len(CODE)
-    np.testing.assert_allclose(ours.predict_proba(words[:20]), expected, atol=1e-4)
+    np.testing.assert_allclose(decoder.predict_proba(words[:20]), expected, atol=1e-4)
 
 
 def test_thinning_keeps_a_rare_class_whole_and_every_class_its_weight():
@@ -70,8 +71,10 @@ def test_thinning_keeps_a_rare_class_whole_and_every_class_its_weight():
 
 def test_the_share_follows_the_better_part():
     rng = np.random.default_rng(0)
-    words, code = rng.uniform(-1, 1, (3000, 2)), [[-1, -1], [1, 1]]
-    chequered, sloped = words.prod(axis=1) > 0, words.sum(axis=1) + rng.logistic(size=3000) > 0
+    words = rng.uniform(-1, 1, (3000, 2))
+    code = [[-1, -1], [1, 1]]
+    chequered = words.prod(axis=1) > 0
+    sloped = words.sum(axis=1) + rng.logistic(size=3000) > 0
     shares = [BlendedDecoder().fit(words, y * 1, code).vote_share_ for y in (chequered, sloped)]
     assert shares[0] > 0.8 and shares[1] < 0.4
 
@@ -79,23 +82,25 @@ def test_the_share_follows_the_better_part():
 @pytest.mark.parametrize("kind", [BlendedDecoder, SoftInstanceDecoder, StackedDecoder])
 def test_an_absent_class_gets_no_probability(kind):
     words, y, _ = noisy_words(0)
-    found = kind().fit(words[y != 1], y[y != 1], CODE).predict_proba(words)
-    assert not found[:, 1].any()
-    np.testing.assert_allclose(found.sum(axis=1), 1)
+    probabilities = kind().fit(words[y != 1], y[y != 1], CODE).predict_proba(words)
+    assert not probabilities[:, 1].any()
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 300), st.integers(1, 25))
 def test_the_search_by_groups_finds_the_nearest_words(seed, n_stored, count):
-    rng, count = np.random.default_rng(seed), min(count, n_stored)
-    stored, queries = rng.uniform(-1, 1, (n_stored, 5)), rng.uniform(-1, 1, (7, 5))
-    near, apart = nearest_words(queries, stored, count)
-    np.testing.assert_array_equal(near, cdist(queries, stored).argsort()[:, :count])
-    np.testing.assert_allclose(apart, np.sort(cdist(queries, stored))[:, :count])
+    rng = np.random.default_rng(seed)
+    count = min(count, n_stored)
+    stored = rng.uniform(-1, 1, (n_stored, 5))
+    queries = rng.uniform(-1, 1, (7, 5))
+    neighbors, distances = nearest_words(queries, stored, count)
+    np.testing.assert_array_equal(neighbors, cdist(queries, stored).argsort()[:, :count])
+    np.testing.assert_allclose(distances, np.sort(cdist(queries, stored))[:, :count])
 
 
 def test_a_large_stack_that_starts_at_its_trial_predicts_as_the_optimum_does(monkeypatch):
     words, y, _ = noisy_words(0, 6000)
-    monkeypatch.setattr(word_regression, "_LARGE", 0)
+    monkeypatch.setattr(word_regression, "_LARGE_COST", 0)
     rough = StackedDecoder("auto").fit(words, y, CODE)
     peer = LogisticRegression(C=0.5 / rough.ridge_, solver="newton-cholesky").fit(words, y)
     assert np.abs(rough.predict_proba(words) - peer.predict_proba(words)).mean() < 2e-3
@@ -103,27 +108,24 @@ def test_a_large_stack_that_starts_at_its_trial_predicts_as_the_optimum_does(mon
 
 def test_very_many_classes_get_discriminant_analysis(monkeypatch):
     words, y, _ = noisy_words(0, 9000)
-    words, y = words[y != 1][:-2], y[y != 1][:-2]
-    monkeypatch.setattr(stacked, "MOST_CLASSES_FOR_STEPS", 3)
-    found = StackedDecoder("auto").fit(words, y, CODE).predict_proba(words)
+    words = words[y != 1][:-2]
+    y = y[y != 1][:-2]
+    monkeypatch.setattr(stacked, "MAX_CLASSES_FOR_REGRESSION", 3)
+    probabilities = StackedDecoder("auto").fit(words, y, CODE).predict_proba(words)
     peer = LinearDiscriminantAnalysis().fit(words, y).predict_proba(words)
-    np.testing.assert_allclose(found, np.insert(peer, 1, 0, axis=1), atol=2e-3)
+    np.testing.assert_allclose(probabilities, np.insert(peer, 1, 0, axis=1), atol=2e-3)
 
 
 def test_the_rough_search_tells_apart_words_far_from_the_origin():
     stored = 0.7 + 1e-5 * np.random.default_rng(0).normal(size=(500, 6))
-    near, _ = nearest_words(stored[:50], stored, 5, np.float32)
-    np.testing.assert_array_equal(near, cdist(stored[:50], stored).argsort()[:, :5])
+    neighbors, _ = nearest_words(stored[:50], stored, 5, np.float32)
+    np.testing.assert_array_equal(neighbors, cdist(stored[:50], stored).argsort()[:, :5])
 
 
 @pytest.mark.parametrize("unit", [1e-8, 1e37])
 def test_a_large_stack_does_not_depend_on_the_unit_of_the_weights(unit, monkeypatch):
     words, y, weights = noisy_words(0, 600)
-    monkeypatch.setattr(word_regression, "_LARGE", 0)
-    usual, scaled = (
-        StackedDecoder(0.3 * one)
-        .fit(words, y, CODE, sample_weight=one * weights)
-        .predict_proba(words)
-        for one in (1, unit)
-    )
-    np.testing.assert_allclose(scaled, usual, atol=1e-4)
+    monkeypatch.setattr(word_regression, "_LARGE_COST", 0)
+    usual = StackedDecoder(0.3).fit(words, y, CODE, sample_weight=weights)
+    scaled = StackedDecoder(0.3 * unit).fit(words, y, CODE, sample_weight=unit * weights)
+    np.testing.assert_allclose(scaled.predict_proba(words), usual.predict_proba(words), atol=1e-4)

@@ -12,15 +12,17 @@ from thesislib.decoders import OptimizedDecoder
 
 def primal_optimum(words, y, code, margin, C):
     """Eq. 3 as it is written: the weights, the margin, and a slack per row and rival."""
-    (n_classes, length), n = code.shape, len(y)
+    n_classes, length = code.shape
+    n = len(y)
     pairs = [(i, p) for i in range(n) for p in range(n_classes) if p != y[i]]
-    gaps = np.zeros((len(pairs), n_classes, length))
+    leads = np.zeros((len(pairs), n_classes, length))
     for k, (i, p) in enumerate(pairs):
-        gaps[k, p], gaps[k, y[i]] = -words[i] * code[p], words[i] * code[y[i]]
+        leads[k, p] = -words[i] * code[p]
+        leads[k, y[i]] = words[i] * code[y[i]]
     sums = np.kron(np.eye(n_classes), np.ones(length))
     return linprog(
         np.r_[np.zeros(code.size), 0 if margin else -1, np.full(len(pairs), C / n)],
-        np.c_[-gaps.reshape(len(pairs), -1), np.ones(len(pairs)), -np.eye(len(pairs))],
+        np.c_[-leads.reshape(len(pairs), -1), np.ones(len(pairs)), -np.eye(len(pairs))],
         np.zeros(len(pairs)),
         np.c_[sums, np.zeros((n_classes, len(pairs) + 1))],
         np.ones(n_classes),
@@ -32,10 +34,8 @@ def primal_optimum(words, y, code, margin, C):
 @pytest.mark.filterwarnings("ignore:At C=")
 def test_the_optimum_is_the_plain_primal_programs(seed, n_classes, C, signs_only):
     rng = np.random.default_rng(seed)
-    code, y = (
-        SparseCode(6, n_draws=2, random_state=seed).matrix(n_classes),
-        np.arange(150) % n_classes,
-    )
+    code = SparseCode(6, n_draws=2, random_state=seed).matrix(n_classes)
+    y = np.arange(150) % n_classes
     words = np.tanh(0.6 * code[y] + rng.normal(size=(150, code.shape[1])))
     words = np.sign(words) if signs_only else words
     decoder = OptimizedDecoder(C=C).fit(words, y, code)

@@ -2,15 +2,13 @@
 
 import importlib
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
+from itertools import count
 
 import pytest
 from joblib.externals.loky import get_reusable_executor
 
-import thesislib
 from thesislib.evaluation import evaluate, get_protocol
 
 DECODER = """
@@ -53,6 +51,8 @@ def write_decoder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
+    moments = count(1)
+
     def forget():
         for name in ("helper", "lab", "lab.helper", "mine"):
             sys.modules.pop(name, None)
@@ -62,7 +62,10 @@ def write_decoder(tmp_path, monkeypatch):
         source = DECODER.format(preamble=preamble, member=member, sign=expression)
         (folder / "lab").mkdir(parents=True, exist_ok=True)
         for name, text in {"helper": "S = SIGN", "lab/helper": "S = SIGN", "mine": source}.items():
-            (folder / f"{name}.py").write_text(text.replace("SIGN", sign))
+            path = folder / f"{name}.py"
+            path.write_text(text.replace("SIGN", sign))
+            # As if it was saved before this process began.
+            os.utime(path, (0, next(moments)))
         forget()
         monkeypatch.syspath_prepend(folder)
         return importlib.import_module("mine").Mine()
@@ -129,25 +132,38 @@ def test_a_new_method_leaves_the_others_cached(write_decoder, tmp_path, capsys):
     assert n_decoded(capsys) == for_one_method > 0
 
 
-EXPERIMENTS = """
+def test_a_file_that_is_edited_but_not_imported_again_stores_nothing(write_decoder, tmp_path):
+    decoder = write_decoder("method", "+1")
+    path = tmp_path / "mine.py"
+    path.write_text(path.read_text().replace("+1", "-1"))
+    assert accuracy(decoder, tmp_path) > 80
+    assert accuracy(write_decoder("method", "-1"), tmp_path) < 20
+
+
+def test_an_option_that_a_script_sets_in_a_module(write_decoder, tmp_path):
+    decoder = write_decoder("constant", "+1")
+    assert accuracy(decoder, tmp_path) > 80
+    sys.modules["mine"].S = -1
+    assert accuracy(decoder, tmp_path) < 20
+
+
+SCRIPT = """
+import sys
 from functools import partial
 from thesislib.evaluation.tasks import run_tasks
-from thesisbook.experiments import edited, untouched
-run_tasks("", [partial(edited.run), partial(untouched.run)], cache="cache")
+import mine
+run_tasks("", [partial(mine.run, {"a", "b", "c"})], cache="cache")
 """
 
 
-def test_an_edit_to_the_book_runs_only_the_edited_experiment_again(tmp_path):
-    package = tmp_path / "thesislib"
-    shutil.copytree(Path(thesislib.__file__).parent, package)
+def test_another_process_finds_the_cache_after_an_edit_to_its_script(tmp_path):
+    (tmp_path / "mine.py").write_text("def run(names): print('ran')")
+    os.utime(tmp_path / "mine.py", (0, 1))
 
-    def run(hash_seed, **words):
-        for name, word in words.items():
-            (package / f"study/{name}.py").write_text(f"def run(): print(*{{{word!r}}})")
+    def run(hash_seed):
+        (tmp_path / "script.py").write_text(f"{SCRIPT}VERSION = {hash_seed}")
         environment = os.environ | {"PYTHONHASHSEED": hash_seed}
-        command = [sys.executable, "-B", "-c", EXPERIMENTS]
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+        command = [sys.executable, "script.py"]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
-    assert run("1", edited="old", untouched="same") == ["old", "same"]
-    (package / "display/new_figure.py").write_text("CAPTION = 'Reworded'")
-    assert run("2", edited="new") == ["new"]
+    assert [run("1"), run("2")] == ["ran\n", ""]

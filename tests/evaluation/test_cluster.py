@@ -16,11 +16,11 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from thesislib import ECOCClassifier, cli
-from thesislib._errors import UserError
 from thesislib.decoders import LossDecoder
 from thesislib.evaluation import cluster, evaluate, get_protocol
 from thesislib.evaluation.cache import Cache
 from thesislib.evaluation.tasks import run_tasks
+from thesislib.exceptions import UserError
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 # A run that waits for ever must fail.

@@ -247,8 +247,8 @@ def test_bad_input_names_the_cause(arguments, message):
 
 
 def test_a_run_shows_one_bar_and_no_estimators_own(monkeypatch, capsys):
-    monkeypatch.setattr("thesislib._progress.SECONDS_BEFORE_PROGRESS", 0)
-    monkeypatch.setattr("thesislib.evaluation.progress._SECONDS_BEFORE_BAR", 0)
+    monkeypatch.setattr("thesislib._internal.progress.SECONDS_BEFORE_BAR", 0)
+    monkeypatch.setattr("thesislib.evaluation.tasks._SECONDS_BEFORE_BAR", 0)
     methods = {"CNN": get_protocol("5").methods["CNN"]}
     evaluate(methods, "iris", progress=False)
     assert not capsys.readouterr().err

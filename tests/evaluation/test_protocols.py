@@ -11,11 +11,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from thesisbook.display import grid
+from thesisbook.results import grid
 from thesislib import ConformalECOCClassifier, ECOCClassifier, RidgeLogistic
 from thesislib.datasets import LabelledTable, load_uci
 from thesislib.datasets._location import DATA_FOLDER
-from thesislib.datasets.published import read_results
+from thesislib.datasets.published_values import read_results
 from thesislib.decoders import FractionalDecoder
 from thesislib.decoders.fractional import H_GRID
 from thesislib.decoders.hinge_program import HingeProgram
@@ -149,6 +149,6 @@ def test_repeats_on_the_same_rows_share_fits_and_keep_their_scores(monkeypatch):
     monkeypatch.setattr(HingeProgram, "solve", lambda *given: calls.append(1) or solve(*given))
     together = evaluate(methods, "vehicle", protocol=protocol, n_jobs=1).scores
     n_shared = len(calls)
-    monkeypatch.setattr("thesislib._sharing.MOST_BYTES", 0)
+    monkeypatch.setattr("thesislib._internal.sharing.MAX_BYTES", 0)
     assert together.equals(evaluate(methods, "vehicle", protocol=protocol, n_jobs=1).scores)
     assert n_shared < len(calls) - n_shared

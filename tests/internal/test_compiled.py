@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from thesislib._compiled import exp_minus_abs, log1p_unit
+from thesislib._internal.jit import exp_minus_abs, log1p_unit
 
 
 def test_exp_matches_the_c_library():

@@ -1,24 +1,23 @@
 """What a new process loads and says, before any kernel is on disk."""
 
-import json
 import os
 import subprocess
 import sys
 
-from thesislib._compile_notice import NOTICE
-from thesislib.evaluation import progress
+from thesislib._internal.jit import NOTICE
 
 COMPILE = """
-import thesislib._compile_notice as notice
-from thesislib._compiled import exp_minus_abs
-notice.PATIENCE_SECONDS = {}
-exp_minus_abs(1.0)
+import io, sys
+from thesislib._internal.jit import exp_minus_abs, log1p_unit
+if "in a notebook" in sys.argv:
+    sys.stderr = io.StringIO()
+exp_minus_abs(1.0), log1p_unit(1.0)
 """
 
 
-def run(program, tmp_path, **variables):
+def run(program, tmp_path, *arguments, **variables):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), **variables}
-    command = [sys.executable, "-c", program]
+    command = [sys.executable, "-c", program, *arguments]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
@@ -36,15 +35,10 @@ print("numba" in sys.modules)
     assert run(program, tmp_path).stdout == "False\n"
 
 
-def test_a_long_compile_says_so_and_a_short_or_cached_one_does_not(tmp_path):
-    assert [run(COMPILE.format(0), tmp_path).stderr for _ in range(2)] == [f"{NOTICE}\n", ""]
-    assert not run(COMPILE.format(1000), tmp_path / "another cache").stderr
+def test_compiling_is_announced_once_and_a_cached_kernel_is_not(tmp_path):
+    assert [run(COMPILE, tmp_path).stderr for _ in range(2)] == [f"{NOTICE}\n", ""]
 
 
-def test_a_chapters_notice_goes_to_the_command_and_not_into_the_page(tmp_path, capsys):
-    log = tmp_path / "progress.jsonl"
-    with progress.following(log):
-        assert not run(COMPILE.format(0), tmp_path, THESISLIB_PROGRESS=str(log)).stderr
-        with log.open("a") as file:
-            print(json.dumps(NOTICE), file=file)  # a second worker's
-    assert capsys.readouterr().err == f"{NOTICE}\n"
+def test_a_chapters_notice_goes_to_the_terminal_and_not_into_the_page(tmp_path):
+    finished = run(COMPILE, tmp_path, "in a notebook", THESISLIB_PROGRESS="terminal")
+    assert finished.stderr == f"{NOTICE}\n"

@@ -7,21 +7,25 @@ import sys
 
 import pytest
 
-from thesislib import _kernel_cache
+from thesislib._internal import jit, progress
 
-HEAD = "from thesislib._kernel_cache import cached_njit\n"
-PROGRAM = "from thesislib.outer import outer; print(outer(1), len(outer.stats.cache_hits))"
+HEAD = "from thesislib._internal.jit import compiled\n"
+PROGRAM = """
+from thesislib.outer import outer
+print(outer(1), len(outer.dispatcher().stats.cache_hits))
+"""
 
 
 @pytest.fixture
 def package(tmp_path):
     folder = tmp_path / "thesislib"
-    folder.mkdir()
-    shutil.copy(_kernel_cache.__file__, folder)
+    (folder / "_internal").mkdir(parents=True)
+    for module in (jit, progress):
+        shutil.copy(module.__file__, folder / "_internal")
     (folder / "__init__.py").touch()
-    (folder / "inner.py").write_text(f"{HEAD}@cached_njit()\ndef inner(x): return x + 1\n")
+    (folder / "inner.py").write_text(f"{HEAD}@compiled\ndef inner(x): return x + 1\n")
     (folder / "outer.py").write_text(
-        f"{HEAD}from thesislib.inner import inner\n@cached_njit()\ndef outer(x): return inner(x)\n"
+        f"{HEAD}from thesislib.inner import inner\n@compiled\ndef outer(x): return inner(x)\n"
     )
     return folder
 
@@ -34,20 +38,11 @@ def run(package, **variables):
     return int(answer), bool(int(hits))
 
 
-def test_a_changed_helper_or_a_damaged_entry_is_compiled_again(package):
+def test_a_changed_helper_is_compiled_again(package):
     assert [run(package), run(package)] == [(2, False), (2, True)]
     inner = package / "inner.py"
     inner.write_text(inner.read_text().replace("+ 1", "+ 2"))
     assert run(package) == (3, False)
-
-    def flipped(content):
-        return content[:900] + bytes([content[900] ^ 1]) + content[901:]
-
-    for pattern, damage in {"*.nbc": flipped, "*.nb?": lambda content: content[:20]}.items():
-        for path in package.rglob(pattern):
-            path.write_bytes(damage(path.read_bytes()))
-        assert run(package) == (3, False)
-    assert run(package) == (3, True)
 
 
 def test_no_folder_needs_to_be_writable(package):

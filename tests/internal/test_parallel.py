@@ -11,21 +11,23 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from thesislib import ConformalECOCClassifier
-from thesislib._threads import one_thread
+from thesislib._internal.parallel import one_thread
 from thesislib.evaluation.tasks import run_tasks
 
-# scikit-learn's OpenMP and SciPy's BLAS stand for a library that a user's method loads.
+# A second copy of OpenMP stands for a library that a user's method imports.
 LATE_IMPORT = """
-import numpy
+import ctypes, shutil, sys
 from threadpoolctl import threadpool_info, threadpool_limits
-from thesislib._threads import one_thread
+from thesislib._internal.parallel import one_thread
 
 with one_thread():
-    n_before = len(threadpool_info())
-import sklearn
+    before = threadpool_info()
+openmp = next(pool for pool in before if pool["user_api"] == "openmp")
+ctypes.CDLL(shutil.copy(openmp["filepath"], sys.argv[1]))
+import colorsys as any_new_module
 threadpool_limits(2)
 with one_thread():
-    print(len(threadpool_info()) > n_before, {pool["num_threads"] for pool in threadpool_info()})
+    print(len(threadpool_info()) > len(before), {pool["num_threads"] for pool in threadpool_info()})
 """
 
 
@@ -44,8 +46,8 @@ def test_fits_that_overlap_leave_blas_as_it_was():
         assert blas_threads() == {2}
 
 
-def test_a_library_that_is_imported_later_is_held_to_one_thread_too():
-    printed = subprocess.check_output([sys.executable, "-c", LATE_IMPORT], text=True)
+def test_a_library_that_is_imported_later_is_held_to_one_thread_too(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", LATE_IMPORT, tmp_path], text=True)
     assert printed == "True {1}\n"
 
 

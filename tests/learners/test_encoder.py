@@ -58,9 +58,9 @@ def test_a_mark_among_numbers_is_a_missing_value(mark):
 
 
 def test_words_among_numbers_stay_apart():
-    found = encode(["<5", "<5", "refused", "refused", *NUMBERS[4:].astype(str)])
-    assert_array_equal(found[4:, 0], NUMBERS[4:])
-    assert len(np.unique(found[:4], axis=0)) == 2
+    encoded = encode(["<5", "<5", "refused", "refused", *NUMBERS[4:].astype(str)])
+    assert_array_equal(encoded[4:, 0], NUMBERS[4:])
+    assert len(np.unique(encoded[:4], axis=0)) == 2
 
 
 @pytest.mark.parametrize(
@@ -122,9 +122,9 @@ def test_declared_categories_and_ambiguous_dates_get_indicators(column):
 
 @pytest.mark.parametrize("odd", ["02116", "V1"])
 def test_numbers_that_may_be_codes_are_read_both_ways(odd):
-    found = encode(["10001", "10002", "10003", odd] * 10)
-    assert found[:3, 0].tolist() == [10001, 10002, 10003]
-    assert_array_equal(found[:4, 1:5] @ found[:4, 1:5].T, np.eye(4))
+    encoded = encode(["10001", "10002", "10003", odd] * 10)
+    assert encoded[:3, 0].tolist() == [10001, 10002, 10003]
+    assert_array_equal(encoded[:4, 1:5] @ encoded[:4, 1:5].T, np.eye(4))
 
 
 @pytest.mark.parametrize(("form", "bad"), [("%Y-%m-%d", "0000-00-00"), ("%m/%d/%Y", "25/12/2020")])
@@ -133,10 +133,8 @@ def test_one_bad_date_is_one_missing_value(form, bad):
 
 
 def test_a_new_word_is_missing_among_text_and_refused_among_typed_numbers():
-    typed, text = (
-        TableEncoder().fit(pd.DataFrame({"size": column}), Y)
-        for column in (NUMBERS, NUMBERS.astype(str))
-    )
+    typed = TableEncoder().fit(pd.DataFrame({"size": NUMBERS}), Y)
+    text = TableEncoder().fit(pd.DataFrame({"size": NUMBERS.astype(str)}), Y)
     median = typed.transform(pd.DataFrame({"size": [np.nan]}))
     assert typed.transform(pd.DataFrame({"size": ["?"]})) == median
     assert text.transform(pd.DataFrame({"size": ["unsure"]})) == median
@@ -147,26 +145,27 @@ def test_a_new_word_is_missing_among_text_and_refused_among_typed_numbers():
 
 def towns(n_samples=600):
     rng = np.random.default_rng(0)
-    return pd.DataFrame({"town": [f"town {k % 100}" for k in range(n_samples)]}), rng.integers(
-        3, size=n_samples
-    )
+    X = pd.DataFrame({"town": [f"town {k % 100}" for k in range(n_samples)]})
+    return X, rng.integers(3, size=n_samples)
 
 
 def test_class_shares_are_scikit_learns_target_encoding():
     X, y = towns()
     peer = TargetEncoder(smooth=1).fit(X, y)
-    ours = TableEncoder().fit(X, y).transform(X)[:, -3:]
-    assert_allclose(ours, peer.transform(X) - peer.target_mean_, atol=1e-12)
+    shares = TableEncoder().fit(X, y).transform(X)[:, -3:]
+    assert_allclose(shares, peer.transform(X) - peer.target_mean_, atol=1e-12)
 
 
 def test_a_training_row_is_not_described_by_its_own_label_or_its_copys():
     X, y = towns()
     X["noise"] = np.random.default_rng(1).normal(size=600)
     X["more noise"] = np.random.default_rng(2).normal(size=600)
-    X, y = pd.concat([X, X]), np.tile(y, 2)
+    X = pd.concat([X, X])
+    y = np.tile(y, 2)
     encoder = TableEncoder()
-    honest, seen = encoder.fit_transform(X, y), encoder.transform(X)
-    assert np.mean(honest[:, 1:4].argmax(axis=1) == y) < 0.4
+    held_out = encoder.fit_transform(X, y)
+    seen = encoder.transform(X)
+    assert np.mean(held_out[:, 1:4].argmax(axis=1) == y) < 0.4
     assert np.mean(seen[:, 1:4].argmax(axis=1) == y) > 0.5
 
 
@@ -189,9 +188,9 @@ def test_no_column_changes_how_another_is_read(seed):
 
 def test_outliers_are_bounded_and_keep_their_order():
     usual = np.random.default_rng(0).normal(size=N - 3)
-    found = encode(np.append(usual, [1e6, 1e7, -1e300]))[:, 0]
-    assert_array_equal(found[:-3], usual)
-    assert -30 < found[-1] < usual.min() and usual.max() < found[-3] < found[-2] < 20
+    encoded = encode(np.append(usual, [1e6, 1e7, -1e300]))[:, 0]
+    assert_array_equal(encoded[:-3], usual)
+    assert -30 < encoded[-1] < usual.min() and usual.max() < encoded[-3] < encoded[-2] < 20
 
 
 @settings(max_examples=5)
@@ -202,8 +201,8 @@ def test_sparse_storage_changes_nothing_and_stays_sparse(seed):
     X = (rng.standard_cauchy((N, 5)) + np.array([0, 0, 0, 0, 500])) * is_filled
     X[rng.integers(N, size=3), rng.integers(5, size=3)] = np.nan
     given = sparse.csr_array(X)
-    thin = TableEncoder().fit_transform(given, Y)
-    assert_allclose(thin.toarray(), TableEncoder().fit_transform(X, Y))
+    encoded = TableEncoder().fit_transform(given, Y)
+    assert_allclose(encoded.toarray(), TableEncoder().fit_transform(X, Y))
     assert_array_equal(given.toarray(), X)
 
 

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,7 +21,8 @@ FIXED = {"ridge": 0.05, "metric": "raw", "bandwidth": 2.0, "inverse_temperature"
 
 
 def blobs(n_samples, n_classes=4, seed=0):
-    rng, y = np.random.default_rng(seed), np.arange(n_samples) % n_classes
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_samples) % n_classes
     return rng.normal(size=(n_samples, 3)) + 1.5 * rng.normal(size=(n_classes, 3))[y], y
 
 
@@ -32,13 +35,14 @@ def blobs(n_samples, n_classes=4, seed=0):
 )
 def test_it_is_kernel_ridge_regression_with_a_free_intercept(kernel, peer):
     X, y = blobs(61, 2)
-    weights, queries = np.random.default_rng(1).uniform(0.2, 3, 61), X[:9] + 0.3
-    ours = KernelLeastSquares(kernel=kernel, **FIXED).fit(X, y, weights)
+    weights = np.random.default_rng(1).uniform(0.2, 3, 61)
+    queries = X[:9] + 0.3
+    model = KernelLeastSquares(kernel=kernel, **FIXED).fit(X, y, weights)
     # A huge constant in the kernel leaves the intercept all but unpenalised.
-    theirs = KernelRidge(0.05, kernel="precomputed")
-    theirs.fit(peer(X, X) + 1e6, 2 * y - 1, weights / np.median(weights))
-    expected = theirs.predict(peer(queries, X) + 1e6)
-    assert_allclose(ours.decision_function(queries), expected, atol=1e-5)
+    reference = KernelRidge(0.05, kernel="precomputed")
+    reference.fit(peer(X, X) + 1e6, 2 * y - 1, weights / np.median(weights))
+    expected = reference.predict(peer(queries, X) + 1e6)
+    assert_allclose(model.decision_function(queries), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("kernel", kernels.BANDWIDTHS)
@@ -48,9 +52,11 @@ def test_it_is_kernel_ridge_regression_with_a_free_intercept(kernel, peer):
 def test_leave_one_out_words_equal_refits(kernel, name, seed):
     X, y = blobs(25, seed=seed)
     X[-4:] = X[:4]  # one is a copy, and the others differ from their twins in class
-    y[-1], weights = y[3], np.ones(25)
-    weights[[5, 6, 7]] = 0, 0.3, 4
-    code, learner = build_code(name, X, y, 0), KernelLeastSquares(kernel=kernel, **FIXED)
+    y[-1] = y[3]
+    weights = np.ones(25)
+    weights[[5, 6, 7]] = [0, 0.3, 4]
+    code = build_code(name, X, y, 0)
+    learner = KernelLeastSquares(kernel=kernel, **FIXED)
     words = fit_columns(learner, X, y, code, sample_weight=weights).training_words(X)
     for row in range(len(y)):
         rest = np.flatnonzero((X[row] != X).any(axis=1) | (y != y[row]))  # its copy leaves with it
@@ -62,40 +68,40 @@ def test_a_column_of_a_code_is_the_binary_fit_on_its_own_rows():
     X, y = blobs(60)
     code = build_code("sparse", X, y, 0)
     together = fit_columns(KernelLeastSquares(**FIXED), X, y, code).log_odds(X + 0.1)
-    for signs, found in zip(code[y].T, together.T, strict=True):
+    for signs, log_odds in zip(code[y].T, together.T, strict=True):
         alone = KernelLeastSquares(**FIXED).fit(X[signs != 0], signs[signs != 0])
-        assert_allclose(found, alone.decision_function(X + 0.1), atol=1e-8)
+        assert_allclose(log_odds, alone.decision_function(X + 0.1), atol=1e-8)
 
 
 def test_a_code_without_zeros_takes_one_factorisation(monkeypatch):
-    calls, cholesky = [], kernels.cholesky
-    monkeypatch.setattr(kernels, "cholesky", lambda *a, **k: calls.append(1) or cholesky(*a, **k))
+    cholesky = Mock(wraps=kernels.cholesky)
+    monkeypatch.setattr(kernels, "cholesky", cholesky)
     ECOCClassifier(KernelLeastSquares(**FIXED), code="exhaustive").fit(*blobs(60, 6))
-    assert len(calls) == 1
+    assert cholesky.call_count == 1
 
 
 def test_any_such_code_is_a_linear_map_of_one_vs_all():
     X, y = blobs(60)
-    code, learner = build_code("exhaustive", X, y), KernelLeastSquares(0.1, inverse_temperature=1)
-    single, long = (
-        fit_columns(learner, X, y, one).log_odds(X + 0.1) for one in (2 * np.eye(4) - 1, code)
-    )
-    assert_allclose(long, (single + 1) / 2 @ code, atol=1e-8)
+    code = build_code("exhaustive", X, y)
+    learner = KernelLeastSquares(0.1, inverse_temperature=1)
+    one_vs_all = fit_columns(learner, X, y, 2 * np.eye(4) - 1).log_odds(X + 0.1)
+    exhaustive = fit_columns(learner, X, y, code).log_odds(X + 0.1)
+    assert_allclose(exhaustive, (one_vs_all + 1) / 2 @ code, atol=1e-8)
 
 
 def test_the_gradients_are_the_numerical_ones():
     X, y = blobs(40, 2)
     model = KernelLeastSquares(metric._RIDGE, metric="raw", inverse_temperature=1).fit(X, y)
-    (found,) = metric.gradients(X, 2.0 * y[:, None] - 1, np.ones(40))
+    (gradients,) = metric.fitted_gradients(X, 2.0 * y[:, None] - 1, np.ones(40))
     numerical = [approx_fprime(x, lambda v: model.decision_function([v])[0], 1e-6) for x in X]
-    assert_allclose(found, numerical, atol=1e-4)
+    assert_allclose(gradients, numerical, atol=1e-4)
 
 
 def test_each_metric_finds_what_it_can():
     X = np.random.default_rng(0).normal(size=(900, 12))
 
     def accuracies(y):
-        fits = (KernelLeastSquares(metric=one).fit(X[:400], y[:400]) for one in metric.METRICS)
+        fits = (KernelLeastSquares(metric=name).fit(X[:400], y[:400]) for name in metric.METRICS)
         return [fit.score(X[400:], y[400:]) for fit in fits]
 
     _, weighted, plain = accuracies(X[:, 0] * X[:, 1] > 0)
@@ -133,22 +139,24 @@ def test_it_serves_every_code_and_decoder(model, iris):
     assert model.score(X[1::2], y[1::2]) > 0.9
 
 
-@pytest.mark.parametrize("most_in_one", [100, 15])
-def test_cells_keep_the_accuracy_and_honest_words(monkeypatch, most_in_one):
+@pytest.mark.parametrize("max_rows", [100, 15])
+def test_cells_keep_the_accuracy_and_leave_one_out_words(monkeypatch, max_rows):
     X, y = blobs(1400)
 
     def fit():
         model = ECOCClassifier(KernelLeastSquares(), decoder="loss").fit(X[:700], y[:700])
         left_out = model.decoder_.predict(model.columns_.training_words(X[:700])) == y[:700]
-        return model.score(X[700:], y[700:]), left_out.mean(), model.columns_.regression
+        accuracies = [model.score(X[700:], y[700:]), left_out.mean()]
+        return accuracies, len(model.columns_.regression.centres)
 
-    whole = fit()
-    for name, value in {"MOST_ROWS_IN_ONE": most_in_one, "_OWN_ROWS": 60}.items():
-        monkeypatch.setattr(cells, name, value)
+    expected, n_cells = fit()
+    assert n_cells == 1
+    monkeypatch.setattr(cells, "_MAX_ROWS_IN_CELL", max_rows)
+    monkeypatch.setattr(cells, "_MEAN_CELL_ROWS", 60)
     monkeypatch.setattr(cells, "_BORROWED_ROWS", 150)
-    parted = fit()
-    assert len(whole[2].centres) == 1 < len(parted[2].centres)
-    assert parted[:2] == pytest.approx(whole[:2], abs=0.02 if most_in_one > 60 else 0.1)
+    accuracies, n_cells = fit()
+    assert n_cells > 1
+    assert accuracies == pytest.approx(expected, abs=0.02 if max_rows > 60 else 0.1)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,11 @@ def converged_peer(ridge, standardize=True):
     return make_pipeline(StandardScaler(with_std=standardize), peer)
 
 
+def one_against_rest(data):
+    X, y = data
+    return X.copy(), y == 1
+
+
 class LoopedRidgeLogistic(RidgeLogistic):
     """A subclass takes the plain path, one column at a time."""
 
@@ -29,13 +34,12 @@ class LoopedRidgeLogistic(RidgeLogistic):
 @pytest.mark.parametrize("ridge", [0.01, 1, 50])
 def test_batched_columns_agree_with_scikit_learn(name, ridge):
     data = load_uci(name)
-    X, y = data.X[:2500], data.y[:2500]
+    X = data.X[:2500]
+    y = data.y[:2500]
     code = codes.RandomCode(7, random_state=0).build(X, y)
-    ours, peer = (
-        fit_columns(learner, X, y, code).words(X)
-        for learner in (RidgeLogistic(ridge), converged_peer(ridge))
-    )
-    assert abs(ours - peer).max() / 2 < 1e-6
+    words = fit_columns(RidgeLogistic(ridge), X, y, code).words(X)
+    expected = fit_columns(converged_peer(ridge), X, y, code).words(X)
+    assert abs(words - expected).max() / 2 < 1e-6
 
 
 @pytest.mark.parametrize("code", [codes.SparseCode(random_state=0), codes.ExhaustiveCode()])
@@ -43,10 +47,13 @@ def test_batched_columns_agree_with_scikit_learn(name, ridge):
 def test_the_batch_equals_the_plain_path_with_weights(glass, code, standardize):
     X, y = glass
     weights = np.random.default_rng(0).integers(0, 4, len(y)).astype(float)
-    batch, loop = (
-        fit_columns(kind(0.5, standardize=standardize), X, y, code.matrix(6), sample_weight=weights)
-        for kind in (RidgeLogistic, LoopedRidgeLogistic)
-    )
+
+    def fit(learner_type):
+        learner = learner_type(0.5, standardize=standardize)
+        return fit_columns(learner, X, y, code.matrix(6), sample_weight=weights)
+
+    batch = fit(RidgeLogistic)
+    loop = fit(LoopedRidgeLogistic)
     assert type(batch) is not type(loop)
     assert_allclose(batch.words(X), loop.words(X), atol=1e-7)
 
@@ -62,9 +69,9 @@ def test_every_route_agrees_with_scikit_learn(seed, shape, ridge, standardize, l
     rng = np.random.default_rng(seed)
     X = rng.normal(1, 2, shape) * (rng.random(shape) < 0.6) * rng.uniform(0.1, 5, shape[1])
     y = np.r_[0, 1, rng.integers(0, 2, shape[0] - 2)]
-    ours = RidgeLogistic(ridge, standardize=standardize).fit(layout(X), y)
+    model = RidgeLogistic(ridge, standardize=standardize).fit(layout(X), y)
     peer = converged_peer(ridge, standardize).fit(X, y)
-    assert_allclose(ours.predict_proba(layout(X)), peer.predict_proba(X), atol=1e-6)
+    assert_allclose(model.predict_proba(layout(X)), peer.predict_proba(X), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["iris", "zoo", "dermatology"])
@@ -83,14 +90,14 @@ def test_separable_columns_reach_a_stationary_point(name, layout):
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_units_and_constant_features_change_nothing(glass, layout, factor):
-    X, y = glass[0], glass[1] == 1
+    X, y = one_against_rest(glass)
     odd = layout(np.c_[X * factor, np.full(len(X), 0.1), np.zeros(len(X))])
     expected = RidgeLogistic().fit(X, y).predict_proba(X)
     assert_allclose(RidgeLogistic().fit(odd, y).predict_proba(odd), expected, atol=1e-6)
 
 
 def test_duplicate_features_without_a_penalty_to_speak_of(glass):
-    X, y = glass[0], glass[1] == 1
+    X, y = one_against_rest(glass)
     doubled = np.c_[X, X]
     expected = RidgeLogistic(1e-12).fit(X, y).predict_proba(X)
     assert_allclose(
@@ -110,7 +117,9 @@ def test_a_table_too_large_to_densify():
 
 
 def test_a_column_whose_side_is_absent_is_constant(iris):
-    X, y = iris[0][:100], iris[1][:100]
+    X, y = iris
+    X = X[:100]
+    y = y[:100]
     code = np.array([[1, -1, 0], [1, 0, 0], [-1, 1, 1], [0, 0, -1]])
     for learner in (RidgeLogistic(), LogisticRegression()):
         assert fit_columns(learner, X, y, code).words(X[:1]).tolist() == [[1, -1, 0]]
@@ -124,16 +133,18 @@ def test_a_bad_ridge_is_refused(ridge):
 
 @pytest.mark.parametrize("unit", [1e-46, 1e38])
 def test_the_unit_of_the_weights_does_not_matter(iris, unit):
-    X, y = iris[0], iris[1] == 1
+    X, y = one_against_rest(iris)
     scaled = RidgeLogistic(unit).fit(X, y, np.full(len(y), unit))
     assert_allclose(scaled.coef_, RidgeLogistic().fit(X, y).coef_, rtol=1e-7)
 
 
 def test_a_nearly_weightless_outlier_overflows_nothing(iris):
-    X, y, weights = iris[0].copy(), iris[1] == 1, np.r_[1e-78, np.ones(149)]
+    X, y = one_against_rest(iris)
+    weights = np.r_[1e-78, np.ones(149)]
     X[0, 0] = 1e39
-    dense, plain = (RidgeLogistic().fit(table, y, weights) for table in (X, sparse.csr_array(X)))
-    assert_allclose(dense.predict_proba(X[1:]), plain.predict_proba(X[1:]), atol=1e-6)
+    dense = RidgeLogistic().fit(X, y, weights)
+    matrix_free = RidgeLogistic().fit(sparse.csr_array(X), y, weights)
+    assert_allclose(dense.predict_proba(X[1:]), matrix_free.predict_proba(X[1:]), atol=1e-6)
 
 
 @given(
@@ -142,26 +153,25 @@ def test_a_nearly_weightless_outlier_overflows_nothing(iris):
     st.sampled_from([3, 12, 40]),
     st.booleans(),
 )
-def test_numpy_and_the_kernels_reach_one_optimum(seed, ridge, width, weighted):
+def test_numpy_and_the_compiled_solver_reach_one_optimum(seed, ridge, width, weighted):
     rng = np.random.default_rng(seed)
-    y, code = np.arange(150) % 4, codes.SparseCode(6, random_state=0).matrix(4)
-    X = (rng.normal(size=(150, width)) + rng.normal(size=(4, width))[y]) * 10.0 ** rng.integers(
-        -9, 9, width
-    )
+    y = np.arange(150) % 4
+    code = codes.SparseCode(6, random_state=0).matrix(4)
+    X = rng.normal(size=(150, width)) + rng.normal(size=(4, width))[y]
+    X *= 10.0 ** rng.integers(-9, 9, width)
     X = np.column_stack([X, X[:, 0], np.full(150, 0.1)])
     weights = rng.integers(0, 4, 150) * 1.0 if weighted else None
     assert is_small(X, y, code)
-    plain, compiled = (
-        fit_columns(kind(ridge), X, y, code, sample_weight=weights).words(X)
-        for kind in (AutoRidgeLogistic, RidgeLogistic)
-    )
+    plain = fit_columns(AutoRidgeLogistic(ridge), X, y, code, sample_weight=weights).words(X)
+    compiled = fit_columns(RidgeLogistic(ridge), X, y, code, sample_weight=weights).words(X)
     assert_allclose(plain, compiled, atol=1e-5)
 
 
 @pytest.mark.parametrize("learner", [RidgeLogistic(), AutoRidgeLogistic(), StumpAdaBoost(5)])
 @pytest.mark.parametrize("code", [codes.BalancedCode(), codes.OneVsOneCode()])
 def test_more_threads_give_the_same_columns(learner, code):
-    data, threads = load_uci("pendigits"), set()
+    data = load_uci("pendigits")
+    threads = set()
 
     def words(n_jobs):
         return fit_columns(learner, data.X, data.y, code.matrix(10), n_jobs=n_jobs).words(data.X)
@@ -178,5 +188,6 @@ def test_more_threads_give_the_same_columns(learner, code):
 def test_a_separable_problem_with_extreme_weights_converges():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 150))
-    y, weights = X @ rng.normal(size=150) > 0, 10.0 ** rng.uniform(-6, 6, 300)
+    y = X @ rng.normal(size=150) > 0
+    weights = 10.0 ** rng.uniform(-6, 6, 300)
     assert RidgeLogistic(1e-8).fit(X, y, sample_weight=weights).score(X, y) == 1

@@ -1,3 +1,5 @@
+"""``ECOCClassifier`` under every decoder, and on the tables and labels that users bring."""
+
 import pickle
 
 import numpy as np
@@ -20,7 +22,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.support.tables import dense_table, sparse_table
-from thesislib import ECOCClassifier, RidgeLogistic, _batches
+from thesislib import ECOCClassifier, RidgeLogistic
 from thesislib.datasets import load_uci
 from thesislib.decoders._names import DECODERS
 
@@ -39,8 +41,8 @@ class OnlyPredicts(ClassifierMixin, BaseEstimator):
 def test_one_vs_all_with_loss_decoding_is_scikit_learns_one_vs_rest(glass):
     X, y = glass
     peer = OneVsRestClassifier(make_pipeline(StandardScaler(), LogisticRegression(C=0.5, tol=1e-9)))
-    ours = ECOCClassifier(RidgeLogistic(), code="one-vs-all", decoder="loss")
-    assert_array_equal(ours.fit(X, y).predict(X), peer.fit(X, y).predict(X))
+    model = ECOCClassifier(RidgeLogistic(), code="one-vs-all", decoder="loss")
+    assert_array_equal(model.fit(X, y).predict(X), peer.fit(X, y).predict(X))
 
 
 def test_the_thesis_notation_is_converted(iris):
@@ -50,10 +52,14 @@ def test_the_thesis_notation_is_converted(iris):
 
 @every_decoder
 def test_two_classes(iris, decoder):
-    X, y = iris[0][50:], iris[1][50:]
+    X, y = iris
+    X = X[50:]
+    y = y[50:]
     model = ECOCClassifier(decoder=decoder).fit(X, y)
     assert model.decision_function(X).shape == (100,)
-    assert_array_equal(model.predict(X), model.classes_[(model.decision_function(X) > 0) * 1])
+    assert_array_equal(
+        model.predict(X), model.classes_[(model.decision_function(X) > 0).astype(int)]
+    )
     assert model.score(X, y) > 0.9
 
 
@@ -61,17 +67,16 @@ def test_two_classes(iris, decoder):
 def test_tiny_classes_and_folds_that_lack_them(decoder):
     data = load_uci("ecoli")
     folds = KFold(3, shuffle=True, random_state=0)
-    X, y = np.r_[data.X, data.X[:1] + 1], np.r_[data.y, 99]
+    X = np.r_[data.X, data.X[:1] + 1]
+    y = np.r_[data.y, 99]
     assert cross_val_score(ECOCClassifier(decoder=decoder), X, y, cv=folds).mean() > 0.75
 
 
 @pytest.mark.parametrize("names", [list("abcdef"), [-9, -3, 0, 4, 70, 1000]])
 def test_renaming_the_labels_changes_nothing(glass, names):
     X, y = glass
-    plain, renamed = (
-        ECOCClassifier(code="random", random_state=0).fit(X, labels)
-        for labels in (y, np.take(names, y))
-    )
+    plain = ECOCClassifier(code="random", random_state=0).fit(X, y)
+    renamed = ECOCClassifier(code="random", random_state=0).fit(X, np.take(names, y))
     assert_array_equal(renamed.predict(X), np.take(names, plain.predict(X)))
     assert_array_equal(renamed.predict_proba(X), plain.predict_proba(X))
 
@@ -80,8 +85,10 @@ def test_renaming_the_labels_changes_nothing(glass, names):
 def test_sparse_features_give_the_dense_result(glass, decoder):
     X, y = glass
     dense = ECOCClassifier(decoder=decoder).fit(X, y)
-    thin = ECOCClassifier(decoder=decoder).fit(sparse.csc_array(X), y)
-    assert_allclose(thin.predict_proba(sparse.csr_matrix(X)), dense.predict_proba(X), atol=1e-5)
+    from_sparse = ECOCClassifier(decoder=decoder).fit(sparse.csc_array(X), y)
+    assert_allclose(
+        from_sparse.predict_proba(sparse.csr_matrix(X)), dense.predict_proba(X), atol=1e-5
+    )
 
 
 def test_a_frame_with_text_and_a_shuffled_index_reaches_a_pipeline(iris):
@@ -101,13 +108,15 @@ def test_a_frame_with_text_and_a_shuffled_index_reaches_a_pipeline(iris):
 
 
 def test_documents_reach_a_pipeline():
-    documents, y = ["red apple", "green pear", "blue plum"] * 4, ["a", "b", "c"] * 4
+    documents = ["red apple", "green pear", "blue plum"] * 4
+    y = ["a", "b", "c"] * 4
     model = ECOCClassifier(make_pipeline(CountVectorizer(), RidgeLogistic())).fit(documents, y)
     assert model.predict(["plum", "apple"]).tolist() == ["c", "a"]
 
 
 def test_nan_is_passed_through_or_refused_by_the_part_that_cannot_take_it(iris):
-    X, y = iris[0].copy(), iris[1]
+    X, y = iris
+    X = X.copy()
     X[::7, 0] = np.nan
     tree = DecisionTreeClassifier(random_state=0)
     assert ECOCClassifier(tree).fit(X, y).score(X, y) > 0.95
@@ -144,7 +153,8 @@ def test_learners_without_probabilities_follow_the_documented_rule(iris):
 @every_decoder
 @pytest.mark.filterwarnings("error")
 def test_awkward_features_give_the_answers_of_plain_ones(decoder):
-    rng, y = np.random.default_rng(0), np.arange(24) % 4
+    rng = np.random.default_rng(0)
+    y = np.arange(24) % 4
     X = rng.normal(size=(24, 3)) + y[:, None]
 
     def probabilities(X):
@@ -169,15 +179,17 @@ def test_ties_do_not_depend_on_the_batch(decoder, monkeypatch):
     together = model.predict(X)
     assert_array_equal(together, model.decision_function(X).argmax(axis=1))
     assert_array_equal(together, model.predict_proba(X).argmax(axis=1))
-    monkeypatch.setattr(_batches, "BATCH_CELLS", 1)
+    monkeypatch.setattr("thesislib._internal.arrays.BATCH_CELLS", 1)
     assert_array_equal(model.predict(X), together)
 
 
 def test_jobs_and_pickling_change_nothing(glass):
     X, y = glass
     forest = RandomForestClassifier(3)
-    one, two = (ECOCClassifier(forest, n_jobs=n, random_state=0).fit(X, y) for n in (1, 2))
-    assert_array_equal(one.predict_proba(X), pickle.loads(pickle.dumps(two)).predict_proba(X))
+    serial = ECOCClassifier(forest, n_jobs=1, random_state=0).fit(X, y)
+    parallel = ECOCClassifier(forest, n_jobs=2, random_state=0).fit(X, y)
+    restored = pickle.loads(pickle.dumps(parallel))
+    assert_array_equal(serial.predict_proba(X), restored.predict_proba(X))
 
 
 def test_parts_given_by_name_can_be_searched(iris):
@@ -209,7 +221,8 @@ def test_bad_options_name_their_cause(iris, options, message):
 
 def test_the_default_does_not_blow_up_rare_words():
     X, y = sparse_table(1500, 3000, 4)
-    train, test = slice(600), slice(600, None)
+    train = slice(600)
+    test = slice(600, None)
     model = ECOCClassifier().fit(X[train], y[train])
     peer = LogisticRegression(C=10).fit(X[train], y[train])
     z_scored = ECOCClassifier(RidgeLogistic()).fit(X[train], y[train])
@@ -225,7 +238,8 @@ def test_the_default_does_not_blow_up_rare_words():
 @pytest.mark.parametrize("n_classes", [33, 120])
 def test_the_default_keeps_up_with_multinomial_regression_on_many_classes(n_classes):
     X, y = dense_table(60 * n_classes, 20, n_classes, 4.0)
-    train, test = slice(40 * n_classes), slice(40 * n_classes, None)
+    train = slice(40 * n_classes)
+    test = slice(40 * n_classes, None)
     model = ECOCClassifier(random_state=0).fit(X[train], y[train])
     peer = LogisticRegression(C=5, max_iter=2000).fit(X[train], y[train])
     assert model.code_matrix_.shape[1] < 140

@@ -1,3 +1,5 @@
+"""Codes that grow or are learnt from the rows, and codes with zeros."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,22 +47,24 @@ def test_the_risk_never_rises(seed, code, C, learner):
 
 
 def test_growth_stops_after_three_failures_and_keeps_the_last_success():
-    risks, stubborn = iter([1.0, 0.999, 0.5, 0.499, 0.498, 0.497, 0.1]), []
+    risks = iter([1.0, 0.999, 0.5, 0.499, 0.498, 0.497, 0.1])
+    stubborn_flags = []
     confusion = np.array([[0, 1, 2], [1, 0, 3], [3, 0, 0]])
 
-    def train(code, repeated):
-        stubborn.append(repeated)
+    def train(code, *, is_stubborn):
+        stubborn_flags.append(is_stubborn)
         return Columns, np.zeros((1, code.shape[1]))
 
-    def evaluate_round(code, words, previous):
+    def evaluate(code, words, previous):
         return RoundResult(code, next(risks), confusion)
 
-    stages, kept = grow(
-        2 * np.eye(3, dtype=np.int8) - 1, train, evaluate_round, Stopping(0.01, 3, 50, 0)
-    )
-    assert (len(stages), kept) == (6, 2)
-    assert stages[kept].code[:, 3:].T.tolist() == [[-1, 0, 1], [-1, 0, 1]]
-    assert stubborn == [False, False, True, True, True, True]
+    one_vs_all = 2 * np.eye(3, dtype=np.int8) - 1
+    stopping = Stopping(min_drop=0.01, patience=3, max_rounds=50, target_risk=0)
+    stages, last_success = grow(one_vs_all, train, evaluate, stopping)
+    assert len(stages) == 6
+    assert last_success == 2
+    assert stages[last_success].code[:, 3:].T.tolist() == [[-1, 0, 1], [-1, 0, 1]]
+    assert stubborn_flags == [False, False, True, True, True, True]
 
 
 def test_only_a_repeated_pair_gets_a_layer():
@@ -78,12 +82,10 @@ def test_only_a_repeated_pair_gets_a_layer():
 
 
 def test_ecoc_one_weights_by_hand():
-    code, words = (
-        np.array([[1, 1], [-1, 0], [-1, -1]]),
-        np.array([[1, 1], [1, 1], [-1, 1], [-1, -1]]),
-    )
-    found = column_weights(code, words, np.array([0, 1, 2, 2]), np.full(4, 0.25))
-    np.testing.assert_allclose(found, np.log([3, 2]) / 2)
+    code = np.array([[1, 1], [-1, 0], [-1, -1]])
+    words = np.array([[1, 1], [1, 1], [-1, 1], [-1, -1]])
+    weights = column_weights(code, words, np.array([0, 1, 2, 2]), np.full(4, 0.25))
+    np.testing.assert_allclose(weights, np.log([3, 2]) / 2)
 
 
 def test_ecoc_one_adds_a_column_for_the_confused_pair():
@@ -97,15 +99,16 @@ def test_ecoc_one_adds_a_column_for_the_confused_pair():
 
 def test_quadratic_mutual_information_equals_its_formula():
     rng = np.random.default_rng(0)
-    points, shares, side = rng.random((5, 3)), rng.dirichlet(np.ones(5)), np.arange(5) < 2
-    kernel, (p, q) = points @ points.T, (shares[side].sum(), shares[~side].sum())
-    left, right = shares * side / p, shares * ~side / q
-    formula = (
-        2
-        * p**2
-        * q**2
-        * (left @ kernel @ left + right @ kernel @ right - 2 * left @ kernel @ right)
-    )
+    points = rng.random((5, 3))
+    shares = rng.dirichlet(np.ones(5))
+    side = np.arange(5) < 2
+    kernel = points @ points.T
+    p = shares[side].sum()
+    q = shares[~side].sum()
+    left = shares * side / p
+    right = shares * ~side / q
+    squared_distance = left @ kernel @ left + right @ kernel @ right - 2 * left @ kernel @ right
+    formula = 2 * p**2 * q**2 * squared_distance
     assert _information(side[None], kernel, shares)[0] == pytest.approx(formula)
 
 
@@ -151,11 +154,11 @@ def test_combinations_with_no_meaning_are_refused(settings, cause):
         ConformalECOCClassifier(**settings).fit(data.X, data.y)
 
 
-@pytest.mark.parametrize("kind", [WOLCClassifier, ECOCOneClassifier])
-def test_a_growing_code_takes_what_users_bring(kind, glass):
+@pytest.mark.parametrize("ensemble", [WOLCClassifier, ECOCOneClassifier])
+def test_a_growing_code_takes_what_users_bring(ensemble, glass):
     X, y = glass
     y = np.r_[6, 7, 7, y[3:]]
-    model = kind(max_rounds=4, random_state=0)
+    model = ensemble(max_rounds=4, random_state=0)
     plain = model.fit(X, y).predict(X)
     assert (model.fit(sparse.csr_array(X), y).predict(sparse.csr_array(X)) == plain).all()
     names = np.array(list("abcdefgh"))

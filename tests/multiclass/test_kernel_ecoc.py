@@ -14,13 +14,9 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.support.tables import sparse_table
 from thesislib import KernelECOCClassifier
+from thesislib.decoders.discriminant import Discriminant
 from thesislib.learners.least_squares import cells, regression
-from thesislib.learners.least_squares.encoding import Rows
 from thesislib.multiclass.kernel_ecoc import parts
-from thesislib.multiclass.kernel_ecoc.calibration import likeliest_shares
-from thesislib.multiclass.kernel_ecoc.linear import Discriminant
-
-seeds, few = st.integers(0, 1000), settings(max_examples=3)
 
 
 def fit(X, y, weights=None, **options):
@@ -45,12 +41,13 @@ def frame():
             "grade": pd.Categorical(rng.integers(1, 4, 400)),
         }
     )
-    X.loc[::7, "size"], X.loc[::11, "colour"] = np.nan, None
+    X.loc[::7, "size"] = np.nan
+    X.loc[::11, "colour"] = None
     y = np.select([X["size"].isna(), (X["colour"] == "red") ^ (X["size"] > 0)], ["gap", "a"], "b")
     return X, y
 
 
-def test_text_and_gaps_are_learnt_from_and_ranked(frame):
+def test_text_and_missing_values_are_learnt_from_and_ranked(frame):
     X, y = frame
     model = fit(X[:300], y[:300])
     assert model.score(X[300:], y[300:]) > 0.93
@@ -61,7 +58,8 @@ def test_text_and_gaps_are_learnt_from_and_ranked(frame):
 
 def test_a_table_reads_alike_in_every_form(frame):
     X, y = frame
-    model, rows = fit(X, y), X[1:6]
+    model = fit(X, y)
+    rows = X[1:6]
     expected = model.predict_proba(rows)
     forms = [
         rows.astype(object),
@@ -89,12 +87,13 @@ def test_new_values_pass_and_text_among_numbers_is_named(frame):
         model.predict(X[:2].assign(size=np.inf))
 
 
-@few
-@given(seed=seeds)
+@settings(max_examples=3)
+@given(seed=st.integers(0, 1000))
 def test_units_row_order_and_storage_change_nothing(seed):
     X, y = overlapping(90, seed=seed)
-    rng, expected = np.random.default_rng(seed), fit(X, y).predict_proba(X)
-    moved, order = (X + 50) * [1e-150, 1, 7, 1e150], rng.permutation(90)
+    expected = fit(X, y).predict_proba(X)
+    moved = (X + 50) * [1e-150, 1, 7, 1e150]
+    order = np.random.default_rng(seed).permutation(90)
     assert_allclose(fit(moved, y).predict_proba(moved), expected, atol=1e-5)
     assert_array_equal(fit(X[order], y[order]).predict_proba(X), expected)
     assert_allclose(fit(X, y, np.full(90, 1e-3)).predict_proba(X), expected, atol=1e-9)
@@ -128,9 +127,10 @@ def test_a_degenerate_table_gets_probabilities(X, y):
 
 def test_repeated_rows_get_their_observed_frequencies():
     rng = np.random.default_rng(0)
-    X, chances = rng.integers(0, 4, (4000, 1)), np.array([0.05, 0.9, 0.3, 0.7])
-    model = fit(X, rng.uniform(size=4000) < chances[X[:, 0]])
-    assert_allclose(model.predict_proba(np.arange(4)[:, None])[:, 1], chances, atol=0.06)
+    X = rng.integers(0, 4, (4000, 1))
+    frequencies = np.array([0.05, 0.9, 0.3, 0.7])
+    model = fit(X, rng.uniform(size=4000) < frequencies[X[:, 0]])
+    assert_allclose(model.predict_proba(np.arange(4)[:, None])[:, 1], frequencies, atol=0.06)
 
 
 @pytest.mark.parametrize(("n_features", "copies"), [(8, 1), (8, 3), (400, 1)])
@@ -144,21 +144,25 @@ def test_it_is_right_as_often_as_it_expects(n_features, copies):
 
 
 @pytest.mark.parametrize(
-    "shape", [(600, 16, 26, 0, 7), (300, 60, 3, 0, 20), (150, 300, 4, 0, 30)], ids=str
+    ("n_train", "n_features", "n_classes", "spread"),
+    [(600, 16, 26, 7), (300, 60, 3, 20), (150, 300, 4, 30)],
 )
-def test_it_keeps_up_with_multinomial_regression_on_gaussian_classes(shape):
-    n_train, *rest = shape
-    X, y = overlapping(n_train + 2000, *rest)
-    ours, peer = (
-        model.fit(X[:n_train], y[:n_train]).score(X[n_train:], y[n_train:])
-        for model in (KernelECOCClassifier(), make_pipeline(StandardScaler(), LogisticRegression()))
-    )
-    assert ours > peer - 0.01
+def test_it_keeps_up_with_multinomial_regression_on_gaussian_classes(
+    n_train, n_features, n_classes, spread
+):
+    X, y = overlapping(n_train + 2000, n_features, n_classes, spread=spread)
+
+    def accuracy(model):
+        return model.fit(X[:n_train], y[:n_train]).score(X[n_train:], y[n_train:])
+
+    peer = make_pipeline(StandardScaler(), LogisticRegression())
+    assert accuracy(KernelECOCClassifier()) > accuracy(peer) - 0.01
 
 
 def test_it_keeps_up_on_word_counts_in_any_storage():
     X, y = sparse_table(1300, 2000, 4)
-    model, peer = fit(X[:300], y[:300]), LogisticRegression(C=100).fit(X[:300], y[:300])
+    model = fit(X[:300], y[:300])
+    peer = LogisticRegression(C=100).fit(X[:300], y[:300])
     assert model.score(X[300:], y[300:]) > peer.score(X[300:], y[300:]) - 0.01
     assert model.feature_importances_.shape == (2000,)
     dense = fit(X[:300].toarray(), y[:300]).predict_proba(X[300:].toarray())
@@ -175,10 +179,9 @@ def test_weights_and_costs_favour_a_rare_class():
     X, y = overlapping(1500, seed=1, spread=6)
     rows = np.flatnonzero((y > 0) | (np.arange(1500) % 8 == 0))[:400]
     cost = (1 - np.eye(3)) * [[8], [1], [1]]
-    plain, weighted, costly = (
-        fit(X[rows], y[rows], **options)
-        for options in ({}, {"class_weight": {0: 8}}, {"cost": cost})
-    )
+    plain = fit(X[rows], y[rows])
+    weighted = fit(X[rows], y[rows], class_weight={0: 8})
+    costly = fit(X[rows], y[rows], cost=cost)
     recalls = [np.mean(model.predict(X[y == 0]) == 0) for model in (plain, weighted, costly)]
     assert min(recalls[1:]) > recalls[0] + 0.1
     by_row = fit(X[rows], y[rows], np.where(y[rows] == 0, 8, 1))
@@ -189,13 +192,14 @@ def test_weights_and_costs_favour_a_rare_class():
 
 def test_jobs_change_nothing_and_a_long_fit_shows_progress(monkeypatch, capsys):
     X, y = overlapping(500)
-    for name, value in {"MOST_ROWS_IN_ONE": 200, "_OWN_ROWS": 60, "_BORROWED_ROWS": 60}.items():
-        monkeypatch.setattr(cells, name, value)
-    monkeypatch.setattr(regression, "_FEWEST_CELLS_FOR_JOBS", 2)
-    monkeypatch.setattr("thesislib.multiclass.kernel_ecoc.classifier._ROWS_PER_THREAD", 100)
+    monkeypatch.setattr(cells, "_MAX_ROWS_IN_CELL", 200)
+    monkeypatch.setattr(cells, "_MEAN_CELL_ROWS", 60)
+    monkeypatch.setattr(cells, "_BORROWED_ROWS", 60)
+    monkeypatch.setattr(regression, "_MIN_CELLS_FOR_JOBS", 2)
+    monkeypatch.setattr("thesislib.multiclass.kernel_ecoc.classifier._MIN_ROWS_PER_THREAD", 100)
     expected = fit(X, y).predict_proba(X)
     assert not capsys.readouterr().err
-    monkeypatch.setattr("thesislib._progress.SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr("thesislib._internal.progress.SECONDS_BEFORE_BAR", 0)
     model = fit(X, y, n_jobs=2)
     assert "Kernel matern" in capsys.readouterr().err
     assert_allclose(model.predict_proba(X), expected, atol=1e-9)
@@ -205,45 +209,44 @@ def test_jobs_change_nothing_and_a_long_fit_shows_progress(monkeypatch, capsys):
 def test_single_precision_changes_little(monkeypatch):
     X, y = overlapping(500, spread=3)
     expected = fit(X, y).predict_proba(X + 0.5)
-    monkeypatch.setattr(parts, "_MOST_ROWS_IN_DOUBLE", 0)
+    monkeypatch.setattr(parts, "_MAX_ROWS_IN_DOUBLE", 0)
     assert_allclose(fit(X, y).predict_proba(X + 0.5), expected, atol=0.01)
 
 
 def test_a_useless_kernel_is_not_fitted_to_a_huge_table(monkeypatch):
     X, y = overlapping(3000, 10, 3, spread=1)
     X[:, 0] += 300 * X[:, 1]  # only a line that cancels this sees the first feature
-    sizes, trainer = [], parts.Problem.trainer
-    monkeypatch.setattr(parts, "_MOST_UNTRIED_OUTPUTS", 900)
-    monkeypatch.setattr(parts, "_LEAST_SHARE", 0.9)
-    monkeypatch.setattr(
-        parts.Problem, "trainer", lambda own, *a: sizes.append(len(own.z)) or trainer(own, *a)
-    )
+    sizes = set()
+    trainer = parts.TrainingSet.trainer
+
+    def recording_trainer(training, *arguments):
+        sizes.add(len(training.z_scores))
+        return trainer(training, *arguments)
+
+    monkeypatch.setattr(parts, "_MAX_UNTRIED_OUTPUTS", 900)
+    monkeypatch.setattr(parts, "_MIN_KERNEL_SHARE", 0.9)
+    monkeypatch.setattr(parts.TrainingSet, "trainer", recording_trainer)
     assert fit(X, y).shares_ == {"matern": 0, "manhattan": 0, "linear": 1}
-    assert set(sizes) == {300}
+    assert sizes == {300}
 
 
 @pytest.mark.parametrize("n_features", [4, 40])
 def test_the_discriminants_leave_one_out_equals_refits(n_features):
     X, y = overlapping(24, n_features)
-    rows = Rows(X / 10, y, np.random.default_rng(0).uniform(0.5, 2, 24), np.ones(24))
-    whole = Discriminant(rows, 3)
-    for row, found in enumerate(whole.left_out(np.arange(24), 0.3)):
-        refit = Discriminant(rows.take(np.delete(np.arange(24), row)), 3)
-        refit.unit = whole.unit
-        (expected,) = refit.scores(0.3).outputs(None, rows.table[[row]])
-        assert_allclose(found - found[0], expected - expected[0], atol=1e-8)
+    weights = np.random.default_rng(0).uniform(0.5, 2, 24)
+    whole = Discriminant(X, y, weights, 3)
+    for row, scores in enumerate(whole.left_out(np.arange(24), np.ones(24), 0.3)):
+        rest = np.arange(24) != row
+        coef, intercept = Discriminant(X[rest], y[rest], weights[rest], 3).linear_scores(0.3)
+        expected = X[row] @ coef + intercept
+        assert_allclose(scores - scores[0], expected - expected[0], atol=1e-8)
 
 
 def test_the_discriminant_is_scikit_learns():
     X, y = overlapping(90)
-    ours = Discriminant(Rows(X / 10, y, np.ones(90), np.ones(90)), 3).scores(1e-12)
+    coef, _ = Discriminant(X / 10, y, np.ones(90), 3).linear_scores(1e-12)
     peer = LinearDiscriminantAnalysis(solver="lsqr").fit(X / 10, y)
-    assert_allclose(90 * ours.coef, peer.coef_.T, rtol=1e-6)
-
-
-def test_the_shares_of_two_parts_that_never_overlap_are_their_counts():
-    chances = np.repeat(np.eye(2), [60, 10], axis=0)
-    assert_allclose(likeliest_shares(chances, np.ones(70), np.ones(2)), [0.75, 0.25])
+    assert_allclose(90 * coef, peer.coef_.T, rtol=1e-6)
 
 
 @pytest.mark.parametrize("options", [{"parts": []}, {"parts": ["rbf"]}, {"metric": "raw"}])

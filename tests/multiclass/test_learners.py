@@ -27,11 +27,16 @@ from thesislib.decoders import LossDecoder
 from thesislib.evaluation import evaluate
 
 LEARNT = ("discriminant", "spectral")
+# The width of the RBF kernel, whether it is named or precomputed.
+GAMMA = 0.2
 
 
-def by_name_and_precomputed(glass):
-    X = scale(glass[0])
-    return (SVC(gamma=0.2), X), (SVC(kernel="precomputed"), rbf_kernel(X, gamma=0.2))
+@pytest.fixture
+def features_and_kernel(glass):
+    """Glass in z-scores, its RBF kernel, and its labels."""
+    X, y = glass
+    X = scale(X)
+    return X, rbf_kernel(X, gamma=GAMMA), y
 
 
 @pytest.mark.parametrize(
@@ -46,18 +51,16 @@ def by_name_and_precomputed(glass):
     ],
     ids=repr,
 )
-def test_a_precomputed_kernel_equals_the_kernel_by_name(glass, model):
-    named, precomputed = (
-        cross_val_predict(
-            model.set_params(estimator=svm, random_state=0),
-            X,
-            glass[1],
-            cv=2,
-            method="predict_proba",
-        )
-        for svm, X in by_name_and_precomputed(glass)
-    )
-    assert_allclose(precomputed, named, atol=1e-5)
+def test_a_precomputed_kernel_equals_the_kernel_by_name(features_and_kernel, model):
+    X, kernel, y = features_and_kernel
+
+    def probabilities(svm, table):
+        model.set_params(estimator=svm, random_state=0)
+        return cross_val_predict(model, table, y, cv=2, method="predict_proba")
+
+    by_name = probabilities(SVC(gamma=GAMMA), X)
+    precomputed = probabilities(SVC(kernel="precomputed"), kernel)
+    assert_allclose(precomputed, by_name, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -65,26 +68,27 @@ def test_a_precomputed_kernel_equals_the_kernel_by_name(glass, model):
     [*(ECOCClassifier(code=code) for code in LEARNT), WOLCClassifier(max_rounds=4)],
     ids=repr,
 )
-def test_parts_that_need_features_take_the_kernels_rows(glass, model):
-    svm, kernel = by_name_and_precomputed(glass)[1]
+def test_parts_that_need_features_take_the_kernels_rows(features_and_kernel, model):
+    _, kernel, y = features_and_kernel
+    svm = SVC(kernel="precomputed")
     model.set_params(estimator=svm, random_state=0)
-    assert np.mean(cross_val_predict(model, kernel, glass[1], cv=3) == glass[1]) > 0.55
+    assert np.mean(cross_val_predict(model, kernel, y, cv=3) == y) > 0.55
 
 
-def test_evaluate_cuts_a_kernel_both_ways(glass):
-    named, precomputed = (
-        evaluate({"SVM": ECOCClassifier(svm)}, (X, glass[1])).scores
-        for svm, X in by_name_and_precomputed(glass)
-    )
-    pd.testing.assert_frame_equal(named, precomputed)
+def test_evaluate_cuts_a_kernel_both_ways(features_and_kernel):
+    X, kernel, y = features_and_kernel
+    by_name = evaluate({"SVM": ECOCClassifier(SVC(gamma=GAMMA))}, (X, y))
+    precomputed = evaluate({"SVM": ECOCClassifier(SVC(kernel="precomputed"))}, (kernel, y))
+    pd.testing.assert_frame_equal(by_name.scores, precomputed.scores)
 
 
-def test_what_a_kernel_cannot_do_is_named(glass):
-    svm, kernel = by_name_and_precomputed(glass)[1]
+def test_what_a_kernel_cannot_do_is_named(glass, features_and_kernel):
+    _, kernel, y = features_and_kernel
+    svm = SVC(kernel="precomputed")
     with pytest.raises(ValueError, match="must be square"):
         ECOCClassifier(svm).fit(*glass)
     with pytest.raises(ValueError, match="cannot use a precomputed kernel"):
-        ConformalECOCClassifier(svm, method="transductive").fit(kernel, glass[1])
+        ConformalECOCClassifier(svm, method="transductive").fit(kernel, y)
 
 
 def requested():
@@ -124,11 +128,12 @@ def test_weights_reach_a_wrapped_learner(iris, routing, make):
 )
 @pytest.mark.filterwarnings("error")
 def test_each_binary_model_gives_its_column(glass, model):
-    X, y = pd.DataFrame(glass[0]).add_prefix("x"), glass[1]
+    X, y = glass
+    X = pd.DataFrame(X).add_prefix("x")
     with pytest.raises(NotFittedError):
         model.estimators_  # noqa: B018
     models = model.fit(X, y).estimators_
-    words = np.column_stack([2 * one.predict_proba(X)[:, 1] - 1 for one in models])
+    words = np.column_stack([2 * binary.predict_proba(X)[:, 1] - 1 for binary in models])
     assert_allclose(words, model.transform(X), atol=1e-9)
 
 
@@ -158,7 +163,7 @@ def test_a_column_with_no_rows_on_one_side_is_constant(iris):
 def test_margin_losses_act_on_the_decision_function(iris, loss, formula):
     X, y = iris
     model = ECOCClassifier(SVC(kernel="linear"), decoder=LossDecoder(loss)).fit(X, y)
-    margins = np.column_stack([one.decision_function(X) for one in model.estimators_])
+    margins = np.column_stack([binary.decision_function(X) for binary in model.estimators_])
     expected = formula(margins[:, None, :] * model.code_matrix_).sum(axis=2)
     assert_allclose(-model.decision_function(X), expected, atol=1e-6)
     certain = LossDecoder(loss).fit(model.code_matrix_, [0, 1, 2], model.code_matrix_)

@@ -1,3 +1,5 @@
+"""The online model's updates: learning, forgetting, merging, decay, and the calls it refuses."""
+
 import pickle
 import tracemalloc
 from functools import reduce
@@ -18,10 +20,10 @@ from thesislib import OnlineECOCClassifier
 from thesislib.datasets import load_uci
 
 X, y = make_blobs(120, 4, centers=6, cluster_std=3, random_state=0)
+# Features in very different units, one that starts constant, and one with missing values.
 X = X * [1, 1e6, 1e-5, 1] + [0, 0, 0, 2000]
 X[y < 2, 0] = 7
 X[::11, 1] = np.nan
-small = lambda **options: OnlineECOCClassifier(40, **options)  # noqa: E731
 steps = st.tuples(
     st.sampled_from(["learn", "learn", "learn class", "forget", "remove", "pickle", "merge"]),
     st.integers(0, 10**6),
@@ -32,6 +34,10 @@ steps = st.tuples(
 def early_sums(monkeypatch):
     """These tables are small, and should still reach the point where rows become sums."""
     monkeypatch.setattr("thesislib.multiclass.online.memory.ROWS_TO_SCALE", 200)
+
+
+def small(**options):
+    return OnlineECOCClassifier(n_components=40, **options)
 
 
 def other_map(n_components):
@@ -45,7 +51,8 @@ def other_map(n_components):
     starts_summed=st.booleans(),
 )
 def test_any_history_equals_a_fit_on_the_rows_that_remain(steps, max_columns, starts_summed):
-    model, kept = small(max_columns=max_columns), []
+    model = small(max_columns=max_columns)
+    kept = []
     if starts_summed:
         kept = 2 * list(range(len(y)))
         model.fit(X[kept], y[kept])
@@ -66,7 +73,8 @@ def test_any_history_equals_a_fit_on_the_rows_that_remain(steps, max_columns, st
             model.forget(X[gone], y[gone])
             kept = kept.tolist()
         elif action == "remove" and kept:
-            model.remove_class(label := y[rng.choice(kept)])
+            label = y[rng.choice(kept)]
+            model.remove_class(label)
             kept = [row for row in kept if y[row] != label]
     batch = small(max_columns=max_columns, feature_map=model.feature_map_).fit(X[kept], y[kept])
     assert_array_equal(model.classes_, batch.classes_)
@@ -78,26 +86,34 @@ def test_any_history_equals_a_fit_on_the_rows_that_remain(steps, max_columns, st
 
 @pytest.mark.parametrize("options", [{}, {"max_columns": 4}, {"decay": 0.6}])
 def test_against_ridge_regression_on_the_rows(options):
-    model, ages = small(**options), np.repeat([2, 1, 0], 40)
+    model = small(**options)
+    ages = np.repeat([2, 1, 0], 40)
     for rows in np.split(np.arange(120), 3):
         model.partial_fit(X[rows], y[rows])
-    weights, features = model.decay**ages, model.feature_map_.transform(X)
+    weights = model.decay**ages
+    features = model.feature_map_.transform(X)
     code = model.code_matrix_ - model.code_matrix_.mean(axis=0)
     words = Ridge(model.ridge_).fit(features, code[y], weights).predict(features)
-    means = np.array([np.average(words, 0, weights * (y == k)) for k in range(6)])
-    gaps = words[:, None] - means
-    distances = np.einsum("nki,ij,nkj->nk", gaps, np.linalg.pinv(code.T @ code, 1e-9), gaps)
+    means = np.array([np.average(words, axis=0, weights=weights * (y == k)) for k in range(6)])
+    differences = words[:, None] - means
+    distances = np.einsum(
+        "nki,ij,nkj->nk", differences, np.linalg.pinv(code.T @ code, 1e-9), differences
+    )
 
-    found = model.decision_function(X) - np.log(np.bincount(y, weights))
-    found, distances = (one - one.mean(axis=1, keepdims=True) for one in (found, distances))
-    slope = np.vdot(found, distances) / np.vdot(distances, distances)
+    # Without the log priors, the scores are a multiple of the distances, up to a term for each row.
+    scores = model.decision_function(X) - np.log(np.bincount(y, weights))
+    scores -= scores.mean(axis=1, keepdims=True)
+    distances -= distances.mean(axis=1, keepdims=True)
+    slope = np.vdot(scores, distances) / np.vdot(distances, distances)
     assert slope < 0
-    assert_allclose(found, slope * distances, atol=1e-6)
+    assert_allclose(scores, slope * distances, atol=1e-6)
 
 
 def test_letter_with_classes_arriving_one_by_one():
-    letter, model = load_uci("letter"), OnlineECOCClassifier()
-    X, y = letter.X[:16_000], letter.y[:16_000]
+    letter = load_uci("letter")
+    model = OnlineECOCClassifier()
+    X = letter.X[:16_000]
+    y = letter.y[:16_000]
     for label in range(26):
         model.partial_fit(X[y == label], y[y == label])
     assert model.score(letter.X[16_000:], letter.y[16_000:]) >= 0.9
@@ -105,16 +121,19 @@ def test_letter_with_classes_arriving_one_by_one():
 
 def test_single_rows_of_one_class_and_any_units():
     X, y = make_blobs(300, 3, centers=3, random_state=1)
-    order, found = np.argsort(y[:150], kind="stable"), []
-    for table in (X, X * [1e-8, 1, 1e12] + [0, 1e4, 0]):
+    order = np.argsort(y[:150], kind="stable")
+
+    def probabilities(table):
         model = small().partial_fit(table[order[:1]], ["c0"])
         assert model.predict(table[:2]).tolist() == ["c0", "c0"]
         assert model.predict_proba(table[:2]).tolist() == [[1], [1]]
         for row in order[1:]:
             model.partial_fit(table[[row]], [f"c{y[row]}"])
-        found.append(model.predict_proba(table[150:]))
-    assert np.mean(found[0].argmax(axis=1) == y[150:]) > 0.95
-    assert_allclose(*found, atol=1e-6)
+        return model.predict_proba(table[150:])
+
+    plain = probabilities(X)
+    assert np.mean(plain.argmax(axis=1) == y[150:]) > 0.95
+    assert_allclose(plain, probabilities(X * [1e-8, 1, 1e12] + [0, 1e4, 0]), atol=1e-6)
 
 
 def test_rounding_or_one_wild_row_at_the_start_does_not_spoil_the_scale():
@@ -127,7 +146,8 @@ def test_rounding_or_one_wild_row_at_the_start_does_not_spoil_the_scale():
 
 
 def test_the_code_follows_the_classes_up_to_its_bound():
-    model, shapes = small(max_columns=4), []
+    model = small(max_columns=4)
+    shapes = []
     for label in range(6):
         shapes.append(model.partial_fit(X[y == label], y[y == label]).code_matrix_.shape)
     assert shapes[2:] == [(3, 3), (4, 4), (5, 4), (6, 4)]
@@ -141,7 +161,8 @@ def test_merged_rows_keep_their_ages_under_decay():
     def learnt(rows):
         """The later batch lacks most classes, whose rows only fade."""
         model = small(decay=0.5, feature_map=feature_map)
-        earlier, later = rows[rows < 80], rows[(rows >= 80) & (y[rows] < 2)]
+        earlier = rows[rows < 80]
+        later = rows[(rows >= 80) & (y[rows] < 2)]
         return model.partial_fit(X[earlier], y[earlier]).partial_fit(X[later], y[later])
 
     rows = np.arange(120)
@@ -151,21 +172,23 @@ def test_merged_rows_keep_their_ages_under_decay():
 
 def test_decay_follows_a_drift():
     X, y = make_blobs(1200, 2, centers=[[0, 0], [6, 0]], random_state=0)
-    models = small(), small(decay=0.5)
-    for model in models:
+    steady = small()
+    decaying = small(decay=0.5)
+    for model in (steady, decaying):
         for number, rows in enumerate(np.split(np.arange(1200), 12)):
             model.partial_fit(X[rows], y[rows] if number < 8 else 1 - y[rows])
-    assert models[0].score(X, 1 - y) < 0.2 < 0.95 < models[1].score(X, 1 - y)
+    assert steady.score(X, 1 - y) < 0.2 < 0.95 < decaying.score(X, 1 - y)
     with pytest.raises(ValueError, match="forget needs decay=1"):
-        models[1].forget(X[:1], y[:1])
+        decaying.forget(X[:1], y[:1])
     for _ in range(1100):
-        models[1].partial_fit(X[y == 0][:5], [0] * 5)
-    assert np.isfinite(models[1].predict_proba(X)).all()
+        decaying.partial_fit(X[y == 0][:5], [0] * 5)
+    assert np.isfinite(decaying.predict_proba(X)).all()
 
 
 @pytest.mark.parametrize(("decay", "bytes_per_row"), [(1, 8), (0.9, 0)])
 def test_memory_grows_only_by_a_hash_for_each_row_that_can_be_forgotten(decay, bytes_per_row):
-    model, sizes = small(decay=decay).fit(X, y).partial_fit(X, y), []
+    model = small(decay=decay).fit(X, y).partial_fit(X, y)
+    sizes = []
     first_size = len(pickle.dumps(model))
     tracemalloc.start()
     for _ in range(2):

@@ -81,7 +81,9 @@ def test_a_stream_is_about_as_accurate_as_one_batch(make):
 
 
 def test_the_first_rows_give_the_same_model_in_any_order():
-    X, y = load_uci("iris").X, load_uci("iris").y
+    iris = load_uci("iris")
+    X = iris.X
+    y = iris.y
     order = np.random.default_rng(0).permutation(len(y))
     model = streamed(X[order], y[order], step=1).forget(X[:10], y[:10])
     batch = OnlineECOCClassifier(150).fit(X[10:], y[10:])
@@ -134,7 +136,8 @@ def test_the_ridge_against_generalised_cross_validation_on_the_rows(n_samples):
     model = OnlineECOCClassifier(100).fit(X, y)
     features = model.feature_map_.transform(X)
     features -= features.mean(axis=0)
-    penalties, errors = 0.003 * 10 ** (np.arange(-2, 23) / 4), []
+    penalties = 0.003 * 10 ** (np.arange(-2, 23) / 4)
+    errors = []
     for ridge in penalties:
         hat = features @ np.linalg.solve(features.T @ features + ridge * np.eye(100), features.T)
         hat += 1 / n_samples
@@ -214,7 +217,9 @@ def test_a_typical_row_of_a_large_class_is_refused_unless_it_was_learnt():
 
 
 def test_the_hashes_against_a_counter():
-    rng, hashes, expected = np.random.default_rng(0), RowHashes(), Counter()
+    rng = np.random.default_rng(0)
+    hashes = RowHashes()
+    expected = Counter()
     for step in range(300):
         keys = rng.integers(100, size=rng.integers(1, 9)).astype(np.uint64)
         assert hashes.count_absent(keys) == len(set(keys) - set(expected))
@@ -222,8 +227,8 @@ def test_the_hashes_against_a_counter():
             hashes = hashes.added(keys)
             expected += Counter(keys)
         else:
-            hashes, unknown = hashes.removed(keys)
-            assert Counter(unknown) == Counter(keys) - expected
+            hashes, is_removed = hashes.removed(keys)
+            assert Counter(keys[~is_removed]) == Counter(keys) - expected
             expected -= Counter(keys)
         assert Counter(hashes.keys()) == expected
     assert len(hashes.runs) < 10
@@ -232,7 +237,8 @@ def test_the_hashes_against_a_counter():
 @pytest.mark.filterwarnings("error")
 def test_classes_without_rows_keep_their_columns():
     iris = load_uci("iris")
-    X, y = iris.X[50:], np.array(list("abc"))[iris.y[50:]]
+    X = iris.X[50:]
+    y = np.array(list("abc"))[iris.y[50:]]
     model = OnlineECOCClassifier(50).partial_fit(X[:1], y[:1], classes=["c", "a", "b"])
     assert model.predict_proba(X[:1]).tolist() == [[0, 1, 0]]
     model.partial_fit(X[1:], y[1:])
@@ -255,6 +261,7 @@ def test_the_order_of_a_short_stream_changes_nothing(monkeypatch):
     X = np.random.default_rng(0).normal(size=(720, 3)).cumsum(axis=0)
     y = quadrants(X - np.median(X, axis=0))
     train = np.arange(720) % 3 > 0
-    by_row, at_once = (streamed(X[train], y[train], step) for step in (1, 720))
+    by_row = streamed(X[train], y[train], step=1)
+    at_once = streamed(X[train], y[train], step=720)
     assert by_row.predict_proba(X) == pytest.approx(at_once.predict_proba(X), abs=1e-6)
     assert by_row.score(X[~train], y[~train]) > 0.9

@@ -23,7 +23,8 @@ def too_sure(truth):
 
 @pytest.mark.parametrize("metric", [ACCURACY, BALANCED_ACCURACY])
 def test_probabilities_are_true_under_any_metric_and_only_the_decision_differs(metric):
-    (truth, y), (new_truth, _) = draw(0), draw(1)
+    truth, y = draw(0)
+    new_truth, _ = draw(1)
     calibration = Calibration.learn(too_sure(truth), y, PRIORS, metric, by_class=False)
     answers = calibration.answers(too_sure(new_truth))
     assert np.abs(answers.probabilities - new_truth).mean() < 0.015
@@ -32,16 +33,18 @@ def test_probabilities_are_true_under_any_metric_and_only_the_decision_differs(m
 
 
 def test_a_model_that_knows_nothing_gives_the_priors():
-    (raw, _), (_, y) = draw(0), draw(1)
+    raw, _ = draw(0)
+    _, y = draw(1)
     calibration = Calibration.learn(raw, y, PRIORS, ACCURACY, by_class=False)
     assert np.abs(calibration.probabilities(raw) - PRIORS).mean() < 0.015
 
 
 def test_sets_by_class_cover_the_rare_class_and_marginal_ones_do_not():
-    (truth, y), (new_truth, new_y) = draw(0), draw(1, n_rows=20_000)
+    truth, y = draw(0)
+    new_truth, new_y = draw(1, n_rows=20_000)
     coverage = {}
     for by_class in (False, True):
-        calibration = Calibration.learn(truth, y, PRIORS, ACCURACY, by_class)
+        calibration = Calibration.learn(truth, y, PRIORS, ACCURACY, by_class=by_class)
         is_covered = calibration.answers(new_truth).p_values[np.arange(20_000), new_y] > 0.1
         assert is_covered.mean() > 0.89
         coverage[by_class] = is_covered[new_y == 2].mean()

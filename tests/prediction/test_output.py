@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from thesislib import cli
-from thesislib._spreadsheets import as_text
+from thesislib._internal.spreadsheets import as_text
 
 pytestmark = pytest.mark.usefixtures("loans")
 
@@ -37,14 +37,16 @@ def test_other_text_is_left_as_it_came(cell):
 
 
 def test_labels_and_ids_join_back(train):
-    labels, ids = ["+ve", "=1+1", "é"], ["+44 20", "007", "{=A1}", *(f"n{k}" for k in range(27))]
+    labels = ["+ve", "=1+1", "é"]
+    ids = ["+44 20", "007", "{=A1}", *(f"n{k}" for k in range(27))]
     frame = pd.DataFrame({"id": ids, "x": np.arange(30) % 3 + np.sin(np.arange(30)) / 9})
     frame.assign(label=labels * 10).to_csv("new.csv", index=False)
     model = train("new.csv", "label")
 
     assert predict("out.csv", model) == 0
-    found = pd.read_csv("out.csv", dtype=str)
-    assert found["prediction"][:3].tolist() == ["+ve", "'=1+1", "é"] and list(found["id"]) == ids
+    written = pd.read_csv("out.csv", dtype=str)
+    assert written["prediction"][:3].tolist() == ["+ve", "'=1+1", "é"]
+    assert list(written["id"]) == ids
     assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 
     assert predict("out.XLSX", model) == 0

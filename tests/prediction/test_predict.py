@@ -28,13 +28,13 @@ EXPECTED = ["grant", "review", "refuse", "refuse"]
 
 def test_each_row_gets_its_id_its_label_its_probabilities_and_its_set():
     assert cli.main(PREDICT) == 0
-    found = pd.read_csv("out.csv")
-    assert found["prediction"].tolist() == EXPECTED
-    assert found["id"].tolist() == pd.read_csv("new.csv")["id"].tolist()
-    probabilities = found.filter(like="p(")
+    table = pd.read_csv("out.csv")
+    assert table["prediction"].tolist() == EXPECTED
+    assert table["id"].tolist() == pd.read_csv("new.csv")["id"].tolist()
+    probabilities = table.filter(like="p(")
     assert probabilities.sum(axis=1).tolist() == pytest.approx([1] * 4, abs=1e-5)
     assert probabilities.idxmax(axis=1).tolist() == [f"p({label})" for label in EXPECTED]
-    assert [one.split(" | ")[0] for one in found["prediction_set"]] == EXPECTED
+    assert [text.split(" | ")[0] for text in table["prediction_set"]] == EXPECTED
 
 
 @pytest.mark.parametrize("line", ["", ",,,,", "Region North", 'Total,"$9,999.00",,,', "HEADER"])
@@ -43,21 +43,21 @@ def test_a_line_that_is_no_data_keeps_its_place(line):
     lines = [header, *rows[:2], line.replace("HEADER", header), *rows[2:]]
     Path("new.csv").write_text("\n".join(lines) + "\n\n")
     assert cli.main(PREDICT) == 0
-    found = pd.read_csv("out.csv", keep_default_na=False, skip_blank_lines=False)
-    assert found["prediction"].tolist() == [*EXPECTED[:2], "", *EXPECTED[2:]]
-    assert found["note"][2] == "not data"
+    table = pd.read_csv("out.csv", keep_default_na=False, skip_blank_lines=False)
+    assert table["prediction"].tolist() == [*EXPECTED[:2], "", *EXPECTED[2:]]
+    assert table["note"][2] == "not data"
 
 
 def test_a_data_frame_keeps_its_index_and_its_ids():
     model = load_model(".")
     frame = pd.read_csv("new.csv").assign(id=[7, 8, 9, 10]).set_axis(list("dcba"))
-    found = model.predict(frame)
-    assert found.index.equals(frame.index) and found["id"].tolist() == [7, 8, 9, 10]
+    table = model.predict(frame)
+    assert table.index.equals(frame.index) and table["id"].tolist() == [7, 8, 9, 10]
     expected = model.predict("new.csv").filter(like="p(")
     typed = frame.assign(income=[5400, 950, 4100.5, None])
     typed["opened"] = pd.to_datetime(frame["opened"], dayfirst=True)
-    for one in (frame, typed, pl.read_csv("new.csv")):
-        np.testing.assert_allclose(model.predict(one).filter(like="p("), expected)
+    for rows in (frame, typed, pl.read_csv("new.csv")):
+        np.testing.assert_allclose(model.predict(rows).filter(like="p("), expected)
 
 
 def test_labels_are_scored_beside_the_promise(capsys):
@@ -87,7 +87,8 @@ def test_a_row_unlike_the_training_rows_is_marked_and_rules_nothing_out(train):
     iris = load_uci("iris")
     frame = pd.DataFrame(iris.X, columns=list("abcd"))
     frame.assign(kind=iris.y)[::2].to_csv("iris.csv", index=False)
-    model, usual = load_model(train("iris.csv", "kind")), frame[1::2]
+    model = load_model(train("iris.csv", "kind"))
+    usual = frame[1::2]
     assert (model.predict(usual)["note"] == "").all()
     cases = [
         (10 * usual, "unusual: a, b"),
@@ -96,9 +97,9 @@ def test_a_row_unlike_the_training_rows_is_marked_and_rules_nothing_out(train):
     ]
     for rows, note in cases:
         with pytest.warns(UserWarning, match="unlike the training rows"):
-            found = model.predict(rows)
-        assert found["note"].str.match(note).all()
-        assert (found["prediction_set"].str.count(r"\|") == 2).all()
+            table = model.predict(rows)
+        assert table["note"].str.match(note).all()
+        assert (table["prediction_set"].str.count(r"\|") == 2).all()
 
 
 def test_chunks_change_nothing_and_a_late_failure_leaves_the_earlier_output(monkeypatch, capsys):
@@ -106,8 +107,8 @@ def test_chunks_change_nothing_and_a_late_failure_leaves_the_earlier_output(monk
     rows.to_csv("new.csv", index=False)
     assert cli.main(PREDICT) == 0
     before = Path("out.csv").read_bytes()
-    monkeypatch.setattr(body, "CELLS_AT_ONCE", 1)
-    monkeypatch.setattr("thesislib._batches.BATCH_CELLS", 5000)
+    monkeypatch.setattr(body, "CELLS_PER_CHUNK", 1)
+    monkeypatch.setattr("thesislib._internal.arrays.BATCH_CELLS", 5000)
     assert cli.main(PREDICT) == 0 and Path("out.csv").read_bytes() == before
     rows.loc[110, "income"] = "lots"
     rows.to_csv("new.csv", index=False)
@@ -119,7 +120,8 @@ def test_chunks_change_nothing_and_a_late_failure_leaves_the_earlier_output(monk
 
 
 def test_the_warning_starts_exactly_where_no_class_can_be_ruled_out(recwarn):
-    model, least_p_value = load_model("."), 1 / (len(pd.read_csv("training.csv")) + 1)
+    model = load_model(".")
+    least_p_value = 1 / (len(pd.read_csv("training.csv")) + 1)
 
     def all_sets_are_full(significance):
         sets = model.predict(pd.read_csv("new.csv")[:3], significance)["prediction_set"]

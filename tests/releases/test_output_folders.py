@@ -4,6 +4,7 @@ Each holds chapter 4 and a report on ``loans.csv``. The first is a quick run, an
 one on the seed 1. To keep them small, the cache and most pages and figures were taken out.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -11,17 +12,19 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from thesisbook.build.outputs import OutputFolder
-from thesisbook.display import value
 from thesisbook.experiments import scorecard
+from thesisbook.results import value
+from thesislib._internal.files import replace_together
+from thesislib._internal.outputs import PAGES, REPORT, OutputFolder
 from thesislib.cli import main
-from thesislib.datasets.published import read_results
+from thesislib.datasets.published_values import read_results
+from thesislib.exceptions import UserError
 from thesislib.prediction import load_model
 
 CASES = Path(__file__).parents[1] / "datasets/cases"
 CHAPTER = "04-weighted-decoding"
 RESULTS = f"results/{CHAPTER}.csv"
-THEIRS = {"html/CNAME": b"book.example", "results/notes.txt": b"mine"}
+USERS_FILES = {"html/CNAME": b"book.example", "results/notes.txt": b"mine"}
 
 
 def read(folder):
@@ -37,14 +40,14 @@ def release(request):
 @pytest.fixture
 def out(unpack, release):
     folder = unpack(f"{release}/output-folder.tar.xz")
-    for name, content in THEIRS.items():
+    for name, content in USERS_FILES.items():
         (folder / name).write_bytes(content)
     return folder
 
 
 def assert_nothing_is_lost(release, before, out):
     after = read(out)
-    assert THEIRS.items() <= after.items()
+    assert USERS_FILES.items() <= after.items()
     # Without a list, any file might be the user's. So each must survive, if under another name.
     if release == "73c9e14":
         assert set(before.values()) <= set(after.values())
@@ -53,10 +56,10 @@ def assert_nothing_is_lost(release, before, out):
 
 
 def test_the_results_open_and_only_a_full_run_is_scored(release, out):
-    theirs = read_results(out / RESULTS)
-    assert 90 < value(theirs, table="4.1", dataset="iris", method="Unweighted") < 100
-    expected = theirs if release == "3d2f944" else scorecard.chapter_results(CHAPTER)
-    assert not theirs.equals(scorecard.chapter_results(CHAPTER))
+    results = read_results(out / RESULTS)
+    assert 90 < value(results, table="4.1", dataset="iris", method="Unweighted") < 100
+    expected = results if release == "3d2f944" else scorecard.chapter_results(CHAPTER)
+    assert not results.equals(scorecard.chapter_results(CHAPTER))
     pd.testing.assert_frame_equal(scorecard.chapter_results(CHAPTER, out), expected)
 
 
@@ -64,7 +67,56 @@ def test_cleaning_removes_only_listed_files(release, out):
     before = read(out)
     del before[".thesislib-lock"]
     OutputFolder(out).clean()
-    assert read(out) == (THEIRS if release == "3d2f944" else before)
+    assert read(out) == (USERS_FILES if release == "3d2f944" else before)
+
+
+def test_one_set_never_removes_a_file_that_another_has_taken_over(out):
+    for name, file in [(CHAPTER, RESULTS), (REPORT, "results/ranking.csv"), (CHAPTER, RESULTS)]:
+        OutputFolder(out).publish({name: {file: b"new"}})
+    assert (out / "results/ranking.csv").read_bytes() == b"new"
+
+
+@pytest.mark.parametrize("release", ["73c9e14"])
+class TestFirstRelease:
+    def test_each_set_is_taken_over_in_its_turn_and_then_guarded(self, out):
+        before = read(out)
+        files = {PAGES: "html/index.html", CHAPTER: RESULTS, REPORT: "report.html"}
+        backups = ["replaced", "replaced-2", "replaced-3"]
+        for (name, file), backup in zip(files.items(), backups, strict=True):
+            assert OutputFolder(out).read(file) == before[file]
+            OutputFolder(out).publish({name: {file: b"new"}})
+            assert read(out / backup) == {file: before[file]}
+            (out / file).write_bytes(b"edited")
+            with pytest.raises(UserError, match="changed since we wrote it"):
+                OutputFolder(out).publish({name: {file: b"newer"}})
+
+    def test_a_file_that_the_user_adds_later_is_refused(self, out):
+        OutputFolder(out).publish({PAGES: {"html/index.html": b"new"}})
+        (out / "figures/figure-5.1.png").write_bytes(b"mine")
+        with pytest.raises(UserError, match="not ours to replace"):
+            OutputFolder(out).publish({"05-conformal": {"figures/figure-5.1.png": b"new"}})
+
+    def test_a_folder_that_the_second_release_took_over_in_part(self, out):
+        """That release listed the files of the first, with no checksum, in its own manifests."""
+        before = read(out)
+        listed = {"html/index.html": [], "html/_static/book.css": []}
+        (out / "thesislib-files").mkdir()
+        (out / "thesislib-files/html.json").write_text(json.dumps({"version": 1, "files": listed}))
+        OutputFolder(out).publish({PAGES: {"html/index.html": b"new"}, CHAPTER: {RESULTS: b"new"}})
+        OutputFolder(out).publish({PAGES: {"html/_static/book.css": b"new"}})
+        assert set(before.values()) <= set(read(out).values())
+
+    def test_a_run_that_is_killed_after_its_manifests_blocks_no_later_run(self, out, monkeypatch):
+        def write_manifests_and_die(files):
+            replace_together({path: files[path] for path in files if path.suffix == ".json"})
+            raise SystemExit
+
+        before = read(out)
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
+            patch.setattr("thesislib._internal.outputs.replace_together", write_manifests_and_die)
+            OutputFolder(out).publish({CHAPTER: {RESULTS: b"new"}})
+        OutputFolder(out).publish({CHAPTER: {RESULTS: b"newer"}})
+        assert read(out / "replaced") == {RESULTS: before[RESULTS]}
 
 
 @pytest.mark.usefixtures("released_scikit_learn")

@@ -16,7 +16,9 @@ from thesislib.prediction.paired import WithPairs
 def files(tmp_path, monkeypatch):
     """Items 0 to 29 have a label in both files, 30 to 229 in neither, and the rest in the source."""
     monkeypatch.chdir(tmp_path)
-    rng, y, ids = np.random.default_rng(0), np.arange(300) % 3, np.arange(300)
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    ids = np.arange(300)
     names = np.array(["Low", "Mid", "High"])[y]
     weak = np.hstack([2.2 * np.eye(3)[y], np.zeros((300, 57))]) + rng.normal(size=(300, 60))
     table = pd.DataFrame(weak).add_prefix("x").assign(id=ids, kind=np.where(ids < 30, names, ""))
@@ -34,11 +36,11 @@ def files(tmp_path, monkeypatch):
 def test_rows_are_joined_by_id_and_not_by_order(files):
     table, source, _ = files
     paired = read_pairs("table.csv", "source.csv", "kind", "id")
-    ours, theirs = paired.pairs
-    ids = pd.Index(table["x0"].round(9)).get_indexer(ours["x0"].round(9))
-    assert sorted(ids) == list(range(30, 228)) and "id" not in ours
-    np.testing.assert_allclose(ours, table.loc[ids, ours.columns])
-    np.testing.assert_allclose(theirs, source.loc[ids, theirs.columns])
+    in_table, in_source = paired.pairs
+    ids = pd.Index(table["x0"].round(9)).get_indexer(in_table["x0"].round(9))
+    assert sorted(ids) == list(range(30, 228)) and "id" not in in_table
+    np.testing.assert_allclose(in_table, table.loc[ids, in_table.columns])
+    np.testing.assert_allclose(in_source, source.loc[ids, in_source.columns])
     assert set(paired.source.y) == {"Low", "Mid", "High"}
     assert "not in the source: 2, such as" in paired.notes[1]
 
@@ -62,7 +64,8 @@ def test_files_that_cannot_be_paired(files, change, message):
 
 def test_held_out_subjects_leave_the_source_and_the_pairs(files):
     files[0][:230].assign(family=np.arange(230) % 30).to_csv("table.csv", index=False)
-    paired, sizes = read_pairs("table.csv", "source.csv", "kind", "id", groups="family"), []
+    paired = read_pairs("table.csv", "source.csv", "kind", "id", groups="family")
+    sizes = []
 
     class Spy(KNeighborsClassifier):
         def fit(self, X, y):

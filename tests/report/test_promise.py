@@ -41,9 +41,9 @@ def blobs(seed, sizes, spread, n_features=6):
 
 
 def assert_kept(report, new_rows):
-    found = report.saved.score(new_rows)
-    assert report.low <= found[report.metric] <= report.high
-    assert found["coverage"] > 85
+    scores = report.saved.score(new_rows)
+    assert report.low <= scores[report.metric] <= report.high
+    assert scores["coverage"] > 85
 
 
 @pytest.mark.parametrize("options", [(), ("--drop", "patient_id")])
@@ -157,7 +157,8 @@ def test_every_value_of_a_text_column_counts(compare):
 
 def test_sets_stay_small_under_very_unequal_classes(compare):
     sizes = np.geomspace(150, 3, 16).astype(int)
-    rows, new_rows = blobs(0, sizes, spread=1.5), blobs(1, 4 * sizes, spread=1.5)
+    rows = blobs(0, sizes, spread=1.5)
+    new_rows = blobs(1, 4 * sizes, spread=1.5)
     pooled = compare(rows).saved.score(new_rows)
     marginal = compare(rows, "--sets", "marginal").saved.score(new_rows)
     assert marginal["set_size"] < pooled["set_size"] < 4

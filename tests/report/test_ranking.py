@@ -47,15 +47,16 @@ def test_folds_that_agree_by_luck_still_get_an_interval(cluster_size):
     # 225 clusters count as 100, once the overlap of the folds is allowed for.
     rows = held_out([27 * cluster_size] * 5, 45 * cluster_size, cluster_size)
     expected = binomtest(60, 100).proportion_ci(method="wilson")
-    found = ranking.score_interval(rows, metrics.ACCURACY)
-    assert found == pytest.approx([60, 100 * expected.low, 100 * expected.high])
+    interval = ranking.score_interval(rows, metrics.ACCURACY)
+    assert interval == pytest.approx([60, 100 * expected.low, 100 * expected.high])
 
 
 def test_the_scores_and_tables_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     probabilities = rng.dirichlet([3, 2, 1], 200)
-    y, predicted = rng.choice(3, 200, p=[0.6, 0.3, 0.1]), probabilities.argmax(axis=1)
-    rows = metrics.outcomes(y, probabilities, predicted)
+    y = rng.choice(3, 200, p=[0.6, 0.3, 0.1])
+    predicted = probabilities.argmax(axis=1)
+    rows = metrics.row_outcomes(y, probabilities, predicted)
     rows = rows.join(metrics.set_outcomes(y, probabilities > 0.2))
     assert metrics.all_scores(rows) == pytest.approx(
         {
@@ -81,8 +82,8 @@ def test_the_scores_and_tables_agree_with_scikit_learn():
 def test_mistakes_come_commonest_first():
     classes = pd.Index(["a", "b"])
     confusion = pd.DataFrame([[9, 1], [3, 2]], classes.rename("true class"), classes)
-    found = tables.mistake_table(confusion).reset_index().to_numpy().tolist()
-    assert found == [["b", "a", 3, 60.0], ["a", "b", 1, 10.0]]
+    mistakes = tables.mistake_table(confusion).reset_index().to_numpy().tolist()
+    assert mistakes == [["b", "a", 3, 60.0], ["a", "b", 1, 10.0]]
 
 
 def test_models_that_do_not_suit_the_size_are_named():

@@ -6,14 +6,15 @@ from scipy import stats as peer
 from thesislib import stats
 from thesislib.stats.diagram import indistinct_groups
 
+# The scores of 8 methods on 13 data sets, as in Table 4.1, with many ties.
 TABLE = np.random.default_rng(0).integers(0, 6, (13, 8)) + np.arange(8) / 2
 
 
 def test_without_a_correction_it_is_the_paired_t_test():
-    ours = stats.corrected_t_test(TABLE[:, 5], TABLE[:, 0], test_to_train=0)
+    result = stats.corrected_t_test(TABLE[:, 5], TABLE[:, 0], test_to_train=0)
     expected = peer.ttest_rel(TABLE[:, 5], TABLE[:, 0])
-    assert (ours.statistic, ours.pvalue) == pytest.approx((expected.statistic, expected.pvalue))
-    assert (ours.low, ours.high) == pytest.approx(expected.confidence_interval())
+    assert (result.statistic, result.pvalue) == pytest.approx((expected.statistic, expected.pvalue))
+    assert (result.low, result.high) == pytest.approx(expected.confidence_interval())
 
 
 def test_the_correction_by_hand():
@@ -45,11 +46,15 @@ def test_friedman_in_both_forms():
 def test_nemenyi_gives_the_critical_difference_of_section_4_4_2():
     result = stats.nemenyi_test(TABLE)
     assert result.critical_difference == pytest.approx(2.91, abs=0.005)
-    gaps = abs(result.mean_ranks[:, None] - result.mean_ranks)
-    assert ((result.pvalues < 0.05) == (gaps > result.critical_difference)).all()
+    differences = abs(result.mean_ranks[:, None] - result.mean_ranks)
+    assert ((result.pvalues < 0.05) == (differences > result.critical_difference)).all()
 
 
 def test_the_diagram_orders_and_joins_methods():
     assert indistinct_groups(np.array([1, 1.5, 2.4, 2.6, 5]), 1.5) == [(0, 2), (1, 3)]
     ax = stats.critical_difference_diagram([[1, 3, 2]] * 9, list("abc"), ax=Figure().subplots())
     assert [label.get_text() for label in ax.get_yticklabels()] == ["b", "c", "a"]
+
+
+def test_equal_differences_give_an_infinite_statistic():
+    assert stats.corrected_t_test([0.1] * 3, [0] * 3, test_to_train=0.5).statistic == np.inf

@@ -1,35 +1,60 @@
-"""Bunching.HDA (Algorithm 7): every domain is mapped into one code space."""
+"""Bunching.HDA (Algorithm 7): every domain is mapped into one code space.
+
+A *domain* is a labelled table with its own features. The *target* is that of future queries, and the
+others are *sources*. Each has a linear *map* T, which takes a row x to its *logits* Tx. The *code* C
+has a row of logits for each class, and starts at the *reference*. The logistic function σ takes
+logits into the *code space*, where σ(Cy) is the *code word* of the class y. The algorithm, its
+numbered lines and the equations are in chapter 6 of the thesis.
+"""
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._parameters import check_count, check_fraction, check_positive
-from thesislib.adaptation.base import AdaptationClassifier, cross_fitted_factor
+from thesislib._internal.arrays import class_sums
+from thesislib._internal.calibration import learn_inverse_temperature
+from thesislib._internal.parameters import check_count, check_fraction, check_positive
+from thesislib._internal.typing import Classifier, Matrix, Seed, TableLike
+from thesislib.adaptation.base import AdaptationClassifier
 from thesislib.adaptation.descent import Descent, divergence, improve_maps
-from thesislib.adaptation.domains import Scaling, Table, column_labels, source_table
+from thesislib.adaptation.domains import Domain, Scaling, Sources, column_labels, source_table
 from thesislib.adaptation.rules import check_rule, fit_rule
-from thesislib.codes._names import build_code, settle_auto
-from thesislib.decoders.base import class_sums, settle_ties
-from thesislib.decoders.temperature import learn_inverse_temperature
+from thesislib.codes._names import build_code, resolve_auto
+from thesislib.codes.base import Code
+from thesislib.decoders.base import settle_ties
 from thesislib.multiclass.base import column_names
+
+# ridge="auto" is a domain's number of features divided by this.
+_FEATURES_PER_UNIT_OF_RIDGE = 50
+# The bound on the reference logits. Their code words are as good as 0 and 1 long before it.
+_MAX_REFERENCE_LOGIT = 100
 
 
 def improve_code(maps: Sequence[Descent], reference: np.ndarray, alpha: float) -> np.ndarray:
-    """IMPROVE-C (Proposition 2): blend the reference with each class's mean logits."""
-    y = np.concatenate([one.y for one in maps])
-    logits = np.concatenate([one.logits for one in maps])
-    means = class_sums(logits, y, 1 / np.bincount(y)[y], len(reference))
+    """IMPROVE-C, line 5 (Proposition 2): blend the reference with each class's mean logits."""
+    y = np.concatenate([descent.y for descent in maps])
+    logits = np.concatenate([descent.logits for descent in maps])
+    means = class_sums(logits, y, weights=1 / np.bincount(y)[y], n_classes=len(reference))
     return (alpha * reference + means) / (1 + alpha)
 
 
+def _objective(
+    maps: Sequence[Descent], code: np.ndarray, reference: np.ndarray, alpha: float
+) -> float:
+    """Return Eq. 6.4, which is Eq. 6.2 plus α times Eq. 6.3, with the maps' penalties added."""
+    y = np.concatenate([descent.y for descent in maps])
+    from_reference = divergence(code, reference)[y].sum()
+    return sum(descent.loss(code) for descent in maps) + alpha * from_reference
+
+
 class _Solution(NamedTuple):
-    """The end of Algorithm 7 at one α: a map per domain, the class logits, and the histories."""
+    """The end of Algorithm 7 at one α: a map per domain, the code's logits, and the histories."""
 
     maps: Sequence[Descent]
     code: np.ndarray
@@ -45,27 +70,36 @@ def _alternate(
     n_steps: int,
 ) -> list[_Solution]:
     """Run Algorithm 7 for every α at once. ``maps`` has a row per α, and a column per domain."""
-    labels = np.concatenate([one.y for one in maps[0]])
-
-    def objective(own: Sequence[Descent], code: np.ndarray, alpha: float) -> float:
-        drift = divergence(code, reference)[labels].sum()
-        return sum(one.loss(code) for one in own) + alpha * drift
-
+    maps_by_domain = list(zip(*maps, strict=True))
+    objectives = np.empty((len(alphas), n_rounds + 1))
+    losses = np.empty((len(alphas), len(maps_by_domain), n_rounds, n_steps + 1))
+    # Line 1.
     codes = [reference] * len(alphas)
-    objectives, losses = [list(map(objective, maps, codes, alphas))], []
-    for _ in range(n_rounds):
-        losses.append([improve_maps(domain, codes, n_steps) for domain in zip(*maps, strict=True)])
-        codes = [improve_code(own, reference, a) for own, a in zip(maps, alphas, strict=True)]
-        objectives.append(list(map(objective, maps, codes, alphas)))
-    return list(map(_Solution, maps, codes, np.transpose(objectives), np.swapaxes(losses, 0, 2)))
+    for i, alpha in enumerate(alphas):
+        objectives[i, 0] = _objective(maps[i], reference, reference, alpha)
+
+    for t in range(n_rounds):
+        # Lines 3 and 4.
+        for domain, domain_maps in enumerate(maps_by_domain):
+            losses[:, domain, t] = improve_maps(domain_maps, codes, n_steps)
+        # Line 5, but with this round's maps.
+        for i, alpha in enumerate(alphas):
+            codes[i] = improve_code(maps[i], reference, alpha)
+            objectives[i, t + 1] = _objective(maps[i], codes[i], reference, alpha)
+    return list(map(_Solution, maps, codes, objectives, losses))
 
 
 class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     """Map the target and any sources into a code space, and move the code words to meet them.
 
-    It minimises Eq. 6.4 by Algorithm 7, except that IMPROVE-C is given the new maps, so that the
-    objective never rises. With no sources it is plain Bunching. A source reaches the target's map
-    through the code words alone: always compare with a fit that has no source.
+    Each domain gets a linear map T, and each class y a code word σ(Cy), where σ is the logistic
+    function. Together they minimise Eq. 6.4, the sum over the rows of all domains of::
+
+        KL[σ(Cy) ‖ σ(Tx)]  +  α KL[σ(Cy) ‖ σ(C_ref y)]
+
+    So the rows bunch around their code words, which stay near those of a reference code. Algorithm 7
+    takes turns between gradient steps on each map (IMPROVE-T) and the best code for those maps
+    (IMPROVE-C). With no sources it is plain Bunching.
 
     Parameters
     ----------
@@ -79,29 +113,32 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         projected rows. "target-biased" is naive Bayes under TrAdaBoost, which discounts the source
         rows that it gets wrong (section 8.2). "nearest" and a classifier give their own probabilities.
     reference : (float, float), default=(-4.0, 4.0)
-        The logits that stand for the code's two sides. A zero in the code lies halfway.
+        The logits that stand for -1 and +1 in the code. A zero in the code lies halfway.
     ridge : float or "auto", default="auto"
         A penalty ``ridge * |T|^2`` on each map, against overfitting. "auto" is the domain's number
-        of features over 50. The thesis has none, which is ``ridge=0``.
+        of features divided by 50. The thesis has none, which is ``ridge=0``.
     standardize : bool, default=True
         Whether each domain's features become z-scores.
     fit_intercept : bool, default=True
+        Whether each map has a constant term. Those of the thesis have none.
     n_rounds : int, default=50
-        Rounds of the outer loop.
+        Rounds of the outer loop: maxIterOut in Algorithm 7.
     n_steps : int, default=10
-        Gradient steps per map in each round.
+        Gradient steps per map in each round: maxIterIn.
     beta : float, default=0.5
         The factor by which backtracking shortens a step.
     calibrate : bool, default=True
-        Whether to scale the prototype rule's probabilities, so that they are as sure as they are
-        right on held-out rows. That takes up to five more fits on the target alone.
+        Whether to scale the prototype rule's probabilities, so that their confidence matches the
+        accuracy on held-out rows. That takes up to five more fits on the target alone.
     random_state : int, RandomState or None
         Seeds the code and a classifier given as ``rule``.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The target's sorted labels.
     code_matrix_ : int8 ndarray of shape (n_classes, n_columns)
+        The reference code.
     code_words_ : ndarray of shape (n_classes, n_columns)
         The learnt :math:`\\sigma(Cy)` of each class.
     projections_ : list of ndarray of shape (n_samples, n_columns)
@@ -110,6 +147,15 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         Eq. 6.4 with the penalty, at the start and after each round.
     loss_history_ : ndarray of shape (n_domains, n_rounds, n_steps + 1)
         Each domain's loss at the start of a round, and after each step.
+
+    Notes
+    -----
+    A source reaches the target's map through the code words alone. We found no case where one helped,
+    so always compare with a fit that has none.
+
+    As printed, Algorithm 7 gives IMPROVE-C the maps of the round before. Here it gets the new ones, so
+    that the objective never rises. The maps start at zero, and a tie between classes goes to the
+    first, where the thesis draws lots. The z-scores are plain, so one wild value can flatten a feature.
 
     References
     ----------
@@ -129,24 +175,24 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
     ([0], (150, 3))
     """
 
-    # Pickles from 3d2f944 and before lack it.
+    # Pickles from the release at commit 3d2f944 and before lack this attribute.
     _prototype_factor = 1.0
 
     def __init__(
         self,
         *,
-        code: Any = "auto",
+        code: str | Code | ArrayLike = "auto",
         alpha: float = 1.0,
-        rule: Any = "prototype",
+        rule: str | Classifier = "prototype",
         reference: tuple[float, float] = (-4.0, 4.0),
-        ridge: Any = "auto",
+        ridge: float | str = "auto",
         standardize: bool = True,
         fit_intercept: bool = True,
         n_rounds: int = 50,
         n_steps: int = 10,
         beta: float = 0.5,
         calibrate: bool = True,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.code = code
         self.alpha = alpha
@@ -170,64 +216,80 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         check_fraction("beta", self.beta)
         check_rule(self.rule)
         sides = np.ravel(self.reference)
-        numeric = sides.shape == (2,) and sides.dtype.kind in "iuf"
-        if not numeric or not -100 <= sides[0] < sides[1] <= 100:
+        is_two_numbers = sides.shape == (2,) and sides.dtype.kind in "iuf"
+        bound = _MAX_REFERENCE_LOGIT
+        if not is_two_numbers or not -bound <= sides[0] < sides[1] <= bound:
             raise ValueError(
-                f"reference must be two rising logits within ±100, got {self.reference!r}."
+                f"reference must be two rising logits within ±{bound}, got {self.reference!r}."
             )
 
-    def _ridge(self, X: Any) -> float:
-        return X.shape[1] / 50 if self.ridge == "auto" else self.ridge
+    def _first_map(self, scaling: Scaling, domain: Domain) -> Descent:
+        X, y = domain
+        ridge = X.shape[1] / _FEATURES_PER_UNIT_OF_RIDGE if self.ridge == "auto" else self.ridge
+        return Descent(
+            scaling.apply(X),
+            y,
+            n_columns=self.code_matrix_.shape[1],
+            fit_intercept=self.fit_intercept,
+            ridge=float(ridge),
+            beta=self.beta,
+        )
 
-    def _solve(self, domains: list[Table], alphas: Sequence[float]) -> list[_Solution]:
+    def _solve(self, domains: list[Domain], alphas: Sequence[float]) -> list[_Solution]:
+        """Return the solution for each α. Store the code, labels and scalings, which they all share."""
         self._check_parameters()
-        code = settle_auto(self.code, "one-vs-all")
-        self.code_matrix_ = build_code(code, *domains[0], self.random_state)
+        X_target, y_target = domains[0]
+        code = resolve_auto(self.code, "one-vs-all")
+        self.code_matrix_ = build_code(code, X_target, y_target, self.random_state)
+        # The class of every row of every domain.
         self._labels = np.concatenate([y for _, y in domains])
-        self._scalings = [Scaling.learn(X, self.standardize) for X, _ in domains]
-        starts = [
-            Descent(
-                scaling.apply(X),
-                y,
-                self.code_matrix_.shape[1],
-                fit_intercept=self.fit_intercept,
-                ridge=self._ridge(X),
-                beta=self.beta,
-            )
-            for scaling, (X, y) in zip(self._scalings, domains, strict=True)
-        ]
-        maps = [[one.fork() for one in starts] for _ in alphas]
+        self._scalings = [Scaling.learn(X, standardize=self.standardize) for X, _ in domains]
+        first_maps = list(map(self._first_map, self._scalings, domains))
+        maps = [[descent.fork() for descent in first_maps] for _ in alphas]
         reference = np.interp(self.code_matrix_, (-1, 1), self.reference)
         return _alternate(maps, reference, alphas, self.n_rounds, self.n_steps)
 
-    def _keep(self, solution: _Solution) -> None:
-        maps, self._code_logits, self.objective_history_, self.loss_history_ = solution
-        self.code_words_ = expit(self._code_logits)
-        self._maps = list(zip(self._scalings, (one.coefficients() for one in maps), strict=True))
+    def _store(self, solution: _Solution) -> None:
+        self.code_words_ = expit(solution.code)
+        self.objective_history_ = solution.objectives
+        self.loss_history_ = solution.losses
+        self._code_logits = solution.code
+        coefficients = [descent.coefficients() for descent in solution.maps]
+        self._maps = list(zip(self._scalings, coefficients, strict=True))
+        self._row_logits = [descent.logits for descent in solution.maps]
         self._prototype_factor = 1.0
-        self._row_logits = [one.logits for one in maps]
         self._fit_rule()
 
-    def _fit(self, domains: list[Table], n_classes: int) -> None:
-        self._keep(*self._solve(domains, [self.alpha]))
+    def _fit(self, domains: list[Domain]) -> None:
+        (solution,) = self._solve(domains, [self.alpha])
+        self._store(solution)
 
     def fit_path(
-        self, X: Any, y: Any, sources: Any = None, *, alphas: Sequence[float]
+        self, X: TableLike, y: ArrayLike, sources: Sources | None = None, *, alphas: Sequence[float]
     ) -> list[Self]:
         """Return a fitted copy for each of the ``alphas``, sooner than separate fits would.
 
-        The other arguments are those of :meth:`fit`. This estimator is left as it is.
+        This estimator is left as it is.
+
+        Parameters
+        ----------
+        X, y, sources
+            As for :meth:`fit`.
+        alphas : list of float
+            The values of ``alpha``. Their fits share each pass over a table.
         """
         if np.ndim(alphas) != 1 or not len(alphas):
             raise ValueError(f"alphas must be a list of one or more numbers, got {alphas!r}.")
         for alpha in alphas:
             check_positive("alpha", alpha)
-        template, models = clone(self), []
-        classes, domains = template._check_domains(X, y, sources)  # noqa: SLF001
-        for alpha, solution in zip(alphas, template._solve(domains, alphas), strict=True):  # noqa: SLF001
-            models.append(model := copy(template).set_params(alpha=alpha))
-            model._keep(solution)  # noqa: SLF001
-            model._finish_fit(classes, domains[0], sources)  # noqa: SLF001
+        template: Self = clone(self)
+        classes, domains = template._check_domains(X, y, sources)
+        models = []
+        for alpha, solution in zip(alphas, template._solve(domains, alphas), strict=True):
+            model: Self = copy(template).set_params(alpha=alpha)
+            model._store(solution)
+            model._finish_fit(classes, domains[0], sources)
+            models.append(model)
         return models
 
     @property
@@ -235,60 +297,91 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         return [expit(logits) for logits in self._row_logits]
 
     def _fit_rule(self) -> None:
-        rows = np.concatenate(self._row_logits), self._labels, len(self._row_logits[0])
-        self._rule = fit_rule(self.rule, self._code_logits, *rows, self.random_state)
+        self._rule = fit_rule(
+            self.rule,
+            self._code_logits,
+            np.concatenate(self._row_logits),
+            self._labels,
+            n_target=len(self._row_logits[0]),
+            random_state=self.random_state,
+        )
 
-    def _switch_rule(self, rule: Any) -> Self:
-        check_rule(rule)
-        self.rule = rule
-        self._fit_rule()
-        target = self._row_logits[0]
-        y = self._labels[: len(target)]
-        self.inverse_temperature_ = learn_inverse_temperature(self._rule.scores, target, y)
-        if rule == "prototype":
-            self.inverse_temperature_ *= self._prototype_factor
-        return self
+    def _calibration_factor(self, X: Matrix, y: np.ndarray) -> float:
+        """Return the factor on the logits, which is 1 for any rule but the prototype rule.
 
-    def _calibration_factor(self, X: Any, y: np.ndarray) -> float:
-        """Only the prototype rule is calibrated. ``with_rule`` may turn to it later, with no rows."""
-        self._prototype_factor = cross_fitted_factor(self.with_rule("prototype"), X, y)
+        That rule's factor is always learnt and kept, since ``with_rule`` may switch to it later, when
+        the rows are gone.
+        """
+        prototype: Self = self.with_rule("prototype")
+        self._prototype_factor = prototype._cross_fitted_factor(X, y)
         return self._prototype_factor if self.rule == "prototype" else 1.0
 
-    def with_rule(self, rule: Any) -> Self:
+    def with_rule(self, rule: str | Classifier) -> Self:
         """Return a copy that classifies by another ``rule``, without training the maps again."""
         check_is_fitted(self)
-        return copy(self)._switch_rule(rule)  # noqa: SLF001 - a copy of this very object
+        check_rule(rule)
+        model: Self = copy(self)
+        model.rule = rule
+        model._fit_rule()
+        logits = self._row_logits[0]
+        y = self._labels[: len(logits)]
+        model.inverse_temperature_ = learn_inverse_temperature(model._rule.scores, logits, y)
+        if rule == "prototype":
+            model.inverse_temperature_ *= self._prototype_factor
+        return model
 
-    def _logits(self, X: Any, domain: int = 0) -> np.ndarray:
+    def _logits(self, X: Matrix, domain: int = 0) -> np.ndarray:
+        # Domain 0 is the target, and domain i + 1 is source i.
         scaling, coefficients = self._maps[domain]
         return scaling.apply(X).times(coefficients)
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scores(self, X: Matrix) -> np.ndarray:
         return self._rule.scores(self._logits(X))
 
-    def _probabilities(self, X: Any) -> np.ndarray:
+    def _probabilities(self, X: Matrix) -> np.ndarray:
         if self._rule.gives_probabilities:
             return settle_ties(self._scores(X))
         return super()._probabilities(X)
 
-    def transform(self, X: Any, source: int | None = None) -> np.ndarray:
-        """Project target rows, or rows of the source with that number, into the code space.
+    def _check_source_rows(self, X: TableLike, source: int) -> Matrix:
+        check_is_fitted(self)
+        n_sources = len(self._maps) - 1
+        if source not in range(n_sources):
+            raise ValueError(f"There is no source {source!r}; the fit had {n_sources}.")
+        names = column_labels(X)
+        fitted_names = self._source_columns[source] if self._source_columns else None
+        if names and fitted_names and names != fitted_names:
+            raise ValueError(f"X must have the columns of source {source}, in the same order.")
+        X = source_table(X, source)
+        scaling, _ = self._maps[source + 1]
+        n_features = len(scaling.mean)
+        if X.shape[1] != n_features:
+            raise ValueError(f"X has {X.shape[1]} features, but source {source} has {n_features}.")
+        return X
 
-        Returns :math:`\\sigma(Tx)`, of shape (n_samples, n_columns).
+    def transform(self, X: TableLike, source: int | None = None) -> np.ndarray:
+        """Project rows into the code space.
+
+        Parameters
+        ----------
+        X : dense or sparse table of n_samples rows
+            Rows with the features of the target, or of that source.
+        source : int, optional
+            The source's position in the list that ``fit`` was given. None means the target.
+
+        Returns
+        -------
+        projections : ndarray of shape (n_samples, n_columns)
+            Each row's :math:`\\sigma(Tx)`.
         """
         if source is None:
             return expit(self._in_batches(X, self._logits))
-        check_is_fitted(self)
-        if source not in range(len(self._maps) - 1):
-            raise ValueError(f"There is no source {source!r}; the fit had {len(self._maps) - 1}.")
-        names, fitted = column_labels(X), dict(enumerate(self._source_columns)).get(source)
-        if names and fitted and names != fitted:
-            raise ValueError(f"X must have the columns of source {source}, in the same order.")
-        X, width = source_table(X, source), len(self._maps[source + 1][1]) - 1
-        if X.shape[1] != width:
-            raise ValueError(f"X has {X.shape[1]} features, but source {source} has {width}.")
-        return expit(self._logits(X, source + 1))
+        X = self._check_source_rows(X, source)
+        return expit(self._logits(X, domain=source + 1))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on."""
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on.
+
+        They do not depend on ``input_features``.
+        """
         return column_names(self)

@@ -1,13 +1,17 @@
-"""From the ``code`` argument of an estimator to a checked matrix."""
+"""From the ``code`` parameter of an estimator to a checked coding matrix.
+
+The parameter may be a name, a code object or the matrix itself. ``base.py`` defines the terms.
+"""
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from thesislib._parameters import named_part
-from thesislib._sharing import shared
+from thesislib._internal.parameters import named_part
+from thesislib._internal.sharing import shared
+from thesislib._internal.typing import Seed, TableLike
 from thesislib.codes.automatic import AutomaticCode
 from thesislib.codes.base import Code
 from thesislib.codes.fixed import (
@@ -36,31 +40,40 @@ CODES: dict[str, Callable[[], Code]] = {
 }
 
 
-def is_auto(code: Any) -> bool:
-    """``set_params(code__random_state=...)`` turns the name into an object, with the same meaning."""
+def is_auto(code: object) -> bool:
+    """Whether the code is "auto", or the object that ``set_params(code__...)`` turns it into."""
     return isinstance(code, AutomaticCode) or (isinstance(code, str) and code == "auto")
 
 
-def settle_auto(code: Any, meaning: str) -> Any:
-    """Give "auto" the meaning that it has for one estimator."""
+def resolve_auto(code: str | Code | ArrayLike, meaning: str) -> str | Code | ArrayLike:
+    """Replace "auto" by the code named ``meaning``, for an estimator with a default of its own."""
     if not is_auto(code):
         return code
-    settled = CODES[meaning]()
-    if "random_state" in settled.get_params():
-        settled.set_params(random_state=getattr(code, "random_state", None))
-    return settled
+    replacement = CODES[meaning]()
+    if "random_state" in replacement.get_params():
+        replacement.set_params(random_state=getattr(code, "random_state", None))
+    return replacement
 
 
 @shared
-def _drawn(code: RandomCode, n_classes: int) -> np.ndarray:
+def _shared_matrix(code: DenseCode, n_classes: int) -> np.ndarray:
+    """Return the code's matrix, which estimators with the same seed share.
+
+    Finding the best of many draws takes as long as a small fit.
+    """
     return code.matrix(n_classes)
 
 
-def build_code(code: Any, X: Any, y: np.ndarray, random_state: Any = None) -> np.ndarray:
-    """Return the matrix for a name, a code object or an array, given the training rows."""
-    code = named_part("code", code, CODES, random_state)
+def build_code(
+    code: str | Code | ArrayLike, X: TableLike | None, y: np.ndarray, random_state: Seed = None
+) -> np.ndarray:
+    """Return the checked matrix for the training rows. Only a code that is learnt needs ``X``."""
+    seeded = named_part("code", code, CODES, random_state)
     n_classes = len(np.unique(y))
-    if type(code) in (DenseCode, SparseCode) and isinstance(code.random_state, Integral):
-        # The best of many draws takes as long as a small fit.
-        return check_code_matrix(_drawn(code, n_classes).copy(), n_classes)
-    return check_code_matrix(code.build(X, y) if hasattr(code, "build") else code, n_classes)
+    if type(seeded) in (DenseCode, SparseCode) and isinstance(seeded.random_state, Integral):
+        matrix = _shared_matrix(seeded, n_classes)
+    elif hasattr(seeded, "build"):
+        matrix = seeded.build(X, y)
+    else:
+        matrix = seeded
+    return check_code_matrix(matrix, n_classes)

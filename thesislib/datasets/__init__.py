@@ -1,8 +1,13 @@
-"""The data sets of the book."""
+"""Labelled data: the book's data sets, the published results, and the reader of a user's files.
+
+The UCI tables and the published results ship with the package. The Office, Wikipedia and breast
+cancer data are downloaded on first use.
+"""
 
 from thesislib.datasets.confirmation import load_confirmation
 from thesislib.datasets.downloads import DataUnavailableError
 from thesislib.datasets.images import load_office, load_wikipedia
+from thesislib.datasets.published_values import published
 from thesislib.datasets.tables import (
     LabelledTable,
     PairedTables,
@@ -24,6 +29,7 @@ __all__ = [
     "load_tcga",
     "load_uci",
     "load_wikipedia",
+    "published",
     "read_pairs",
     "read_table",
     "uci_names",

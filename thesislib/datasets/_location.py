@@ -3,6 +3,7 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries them inside the package; a checkout has them beside it.
-PROJECT_ROOT = _PACKAGE / "_book" if (_PACKAGE / "_book").is_dir() else _PACKAGE.parent
+_BOOK_IN_WHEEL = _PACKAGE / "_book"
+# A wheel carries the data and the book inside the package, and a checkout has them beside it.
+PROJECT_ROOT = _BOOK_IN_WHEEL if _BOOK_IN_WHEEL.is_dir() else _PACKAGE.parent
 DATA_FOLDER = PROJECT_ROOT / "data"

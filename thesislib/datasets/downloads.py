@@ -1,4 +1,9 @@
-"""Fetching the files that we may not redistribute, and checking them by hash."""
+"""Fetching the files that we may not redistribute, and checking them by hash.
+
+``data/downloads.csv`` gives each file's data set, address and SHA-256. A file is looked for in the
+folder that ``THESISLIB_DATA`` names, which is only ever read, and then in the user's cache folder.
+If neither has it, it is downloaded into the cache, unless ``THESISLIB_OFFLINE`` is set.
+"""
 
 import csv
 import os
@@ -8,21 +13,35 @@ from pathlib import Path
 
 from thesislib.datasets._location import DATA_FOLDER
 
-FOLDER = "THESISLIB_DATA"
-OFFLINE = "THESISLIB_OFFLINE"
+# The names of the environment variables that are described above.
+FOLDER_VARIABLE = "THESISLIB_DATA"
+OFFLINE_VARIABLE = "THESISLIB_OFFLINE"
 MANIFEST = DATA_FOLDER / "downloads.csv"
+# A failed download is tried this many more times.
+_N_RETRIES = 2
+# A server that is silent for this long counts as a failure.
+_TIMEOUT_SECONDS = 20
 
 
 class DataUnavailableError(OSError):
-    """A data set is not on this machine, and could not be downloaded."""
+    """A data set is not on this machine, and could not be downloaded.
+
+    The message gives the missing file's address. Put that file in a folder, and name the folder in
+    the environment variable ``THESISLIB_DATA``.
+    """
 
 
 def given_folder() -> Path | None:
-    folder = os.environ.get(FOLDER)
+    """The folder that ``THESISLIB_DATA`` names, if any."""
+    folder = os.environ.get(FOLDER_VARIABLE)
     return Path(folder).expanduser().resolve() if folder else None
 
 
-def _fetch_file(name: str, sha256: str, url: str, offline: bool) -> Path:
+def _is_offline() -> bool:
+    return os.environ.get(OFFLINE_VARIABLE, "").lower() not in ("", "0", "false", "no")
+
+
+def _fetch_file(name: str, sha256: str, url: str, *, offline: bool) -> Path:
     try:
         with warnings.catch_warnings():
             # In a notebook, pooch's progress bar complains about widgets that we never ask for.
@@ -32,20 +51,22 @@ def _fetch_file(name: str, sha256: str, url: str, offline: bool) -> Path:
         raise DataUnavailableError("Downloads need pooch, from thesislib's book extra.") from error
 
     cache = Path(pooch.os_cache("thesislib"))
-    given = given_folder()
-    places = [folder / name for folder in (given, cache) if folder]
-    for path in places:
+    paths = [folder / name for folder in (given_folder(), cache) if folder]
+    for path in paths:
         if path.is_file() and pooch.file_hash(str(path)) == sha256:
             return path
 
-    damaged = [path for path in places if path.exists()]
+    damaged = [path for path in paths if path.exists()]
     fault = f"{damaged[0]} does not have the expected hash" if damaged else f"{name} is missing"
-    remedy = f"Put the file from {url} in a folder, and name that folder in {FOLDER}."
-    if offline or os.environ.get(OFFLINE, "").lower() not in ("", "0", "false", "no"):
+    remedy = f"Put the file from {url} in a folder, and name that folder in {FOLDER_VARIABLE}."
+    if offline or _is_offline():
         raise DataUnavailableError(f"{fault}, and downloads are switched off. {remedy}")
-    store = pooch.create(cache, "", registry={name: sha256}, urls={name: url}, retry_if_failed=2)
+
+    store = pooch.create(
+        cache, base_url="", registry={name: sha256}, urls={name: url}, retry_if_failed=_N_RETRIES
+    )
     try:
-        return Path(store.fetch(name, downloader=pooch.HTTPDownloader(timeout=20)))
+        return Path(store.fetch(name, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)))
     except OSError as error:  # first, since some of requests' errors are ValueErrors too
         cause = f"{type(error).__name__}: {error}"
         raise DataUnavailableError(
@@ -57,11 +78,11 @@ def _fetch_file(name: str, sha256: str, url: str, offline: bool) -> Path:
 
 
 def fetch(dataset: str, offline: bool = False) -> dict[str, Path]:
-    """Return a data set's files by name. The folder in ``THESISLIB_DATA`` is only ever read."""
+    """Return the paths of a data set's files, by name. With ``offline``, none is downloaded."""
     with MANIFEST.open(encoding="utf-8") as file:
         entries = [entry for entry in csv.DictReader(file) if entry["dataset"] == dataset]
     return {
-        entry["file"]: _fetch_file(entry["file"], entry["sha256"], entry["url"], offline)
+        entry["file"]: _fetch_file(entry["file"], entry["sha256"], entry["url"], offline=offline)
         for entry in entries
     }
 
@@ -70,7 +91,7 @@ def why_unavailable(datasets: Iterable[str], offline: bool = False) -> str | Non
     """Fetch the data sets, and return what went wrong, if anything."""
     try:
         for dataset in datasets:
-            fetch(dataset, offline)
+            fetch(dataset, offline=offline)
     except DataUnavailableError as error:
         return str(error)
     return None

@@ -1,10 +1,10 @@
-"""The decoders that have a name."""
+"""From the ``decoder`` parameter of an estimator, which may be a name, to a decoder object."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-from thesislib._parameters import named_part
+from thesislib._internal.parameters import named_part
+from thesislib._internal.typing import Seed
 from thesislib.decoders.base import Decoder
 from thesislib.decoders.blended import BlendedDecoder
 from thesislib.decoders.condensed import CondensedDecoder
@@ -33,11 +33,12 @@ DECODERS: dict[str, Callable[[], Decoder]] = {
 }
 
 
-def make_decoder(decoder: Any, random_state: Any = None) -> Any:
-    """Return an unfitted decoder for a name or a decoder object."""
-    made = named_part("decoder", decoder, DECODERS, random_state)
-    if isinstance(made, type) or not (hasattr(made, "fit") and hasattr(made, "decision_function")):
+def make_decoder(decoder: str | Decoder, random_state: Seed = None) -> Decoder:
+    """Return an unfitted decoder, for a name or for any object with a decoder's two methods."""
+    unfitted = named_part("decoder", decoder, DECODERS, random_state)
+    has_methods = hasattr(unfitted, "fit") and hasattr(unfitted, "decision_function")
+    if isinstance(unfitted, type) or not has_methods:
         raise TypeError(
             f"decoder must be a name, or an object with fit and decision_function; got {decoder!r}."
         )
-    return made
+    return unfitted

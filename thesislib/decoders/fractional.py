@@ -1,62 +1,113 @@
-"""FP.Weighted: weights that minimise a ratio of distances (section 4.2, Algorithms 1 and 2)."""
+"""FP.Weighted decoding, whose weights minimise a ratio of distances (section 4.2 of the thesis).
+
+A training row's *rival* is the nearest class other than its true one, by the unweighted distance.
+The thesis calls it the most confusing class. ``distance.py`` defines *word*, *loss* and *distance*.
+The numbers of equations and algorithms are those of the thesis.
+"""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from thesislib._folds import class_balanced_folds
-from thesislib._parameters import check_choice, check_count, check_positive, refuse_if_set
-from thesislib.decoders.base import class_sums, settle_ties
-from thesislib.decoders.distance import distances, losses
-from thesislib.decoders.weighted import WeightedDecoder, normalise_weights
-from thesislib.decoders.words import Rows
+from thesislib._internal.arrays import class_balanced_folds, class_sums
+from thesislib._internal.parameters import check_choice, check_count, check_positive, refuse_if_set
+from thesislib._internal.typing import TableLike
+from thesislib.decoders.base import settle_ties
+from thesislib.decoders.distance import column_losses, distances
+from thesislib.decoders.weighted import WeightedDecoder, normalise_merits
+from thesislib.decoders.words import LabelledWords
 
+# The strengths h of the entropy penalty that the thesis tries (section 4.4.1).
 H_GRID = (0.01, 0.1, 1.0, 10.0, 100.0)
 
 
 class _LossSums(NamedTuple):
-    """Class-by-column sums, which are all that Dinkelbach's iteration needs from the rows."""
+    """Losses summed by class and column, which are all that Algorithm 2 needs from the rows."""
 
-    own: np.ndarray
-    rival: np.ndarray
-    reward: np.ndarray
+    # Over the rows of the class, against its code word.
+    numerator: np.ndarray
+    # Over the rows whose rival is the class, against its code word.
+    denominator: np.ndarray
+    # The second sum of Eq. 4.17, in the form that the decoder's ``reading`` parameter chooses.
+    subtracted: np.ndarray
+
+    def ratio(self, weight_matrix: np.ndarray) -> float:
+        """Return the summed distance to the true classes, over that to the rivals (Eq. 4.6)."""
+        to_true_classes = (weight_matrix * self.numerator).sum()
+        to_rivals = (weight_matrix * self.denominator).sum()
+        # The floor avoids a division by 0.
+        return to_true_classes / max(to_rivals, 1e-100)
 
 
 class FractionalDecoder(WeightedDecoder):
-    """FP.Weighted: pull words towards their class, and away from its closest rival.
+    r"""Learn weights that bring words near their class, and far from its rival (FP.Weighted).
 
-    Dinkelbach's algorithm lowers the ratio of Eq. 4.6. Each step sets a class's weights to the
-    softmax of :math:`-F / h` (Eqs. 4.17 and 4.23).
+    The *rival* :math:`r_i` of training row i is its nearest wrong class, before any weighting. With
+    the distance :math:`d_W` of :class:`WeightedDecoder`, the aim is a low ratio (Eq. 4.6):
+
+    .. math:: \lambda = \frac{\sum_i d_W(f_i, y_i)}{\sum_i d_W(f_i, r_i)}
+
+    Algorithm 2 starts here from equal weights. It then computes the ratio and new weights in turn
+    (Eqs. 4.17 and 4.23), which is Dinkelbach's algorithm with an entropy penalty:
+
+    .. math::
+
+        F_{kb} = \sum_{i: y_i = k} L(M_{kb} f_{ib})
+        - \lambda \sum_{i: r_i = k} L(M_{y_i b} f_{ib}),
+        \qquad W_{kb} \propto \exp(-F_{kb} / h)
 
     Parameters
     ----------
     h : float or sequence of float, default=(0.01, 0.1, 1, 10, 100)
-        Strength of the entropy penalty; a large h gives equal weights. From a sequence, the most
-        accurate on inner folds of the code words is taken, and the largest at a tie. F is a sum
-        over rows, so tables of many thousand rows need larger values.
+        The strength of the entropy penalty. A large h gives equal weights. From a sequence, the
+        most accurate on inner folds is taken, and the largest at a tie. F is a sum over rows, so
+        tables of many thousand rows need larger values.
     reading : {"printed", "derived"}, default="printed"
-        The second sum of Eq. 4.17 as printed measures the loss against the row's own class.
-        "derived" measures it against the rival class, as follows from Eq. 4.6.
+        Which entry of the code the second sum of F uses. "printed" takes the row's true class, as
+        above and in the thesis. "derived" takes the rival, :math:`M_{kb}`, as Eq. 4.6 implies. The
+        printed form is the default because it matches the published results.
     loss : {"square", "hamming", "exponential"}, default="square"
+        The loss L, as for :class:`LossDecoder`. The ratio needs one that is never negative.
     cv : int, default=9
-        Inner folds for choosing h.
+        The number of inner folds for choosing h.
     tol : float, default=0.001
-        Stop when the ratio falls by no more than this.
+        Stop when a step lowers the ratio by no more than this.
     max_iter : int, default=100
+        The most steps to take.
 
     Attributes
     ----------
     weights_ : ndarray of shape (n_classes, n_columns)
+        The weights after the last step. As in Algorithm 2, they stand even if it raised the ratio.
     h_ : float
-    ratio_history_ : ndarray
-        Eq. 4.6 at equal weights, and after each step.
+        The value of h that was used.
+    ratio_history_ : ndarray of shape (n_steps + 1,)
+        The ratio at equal weights, and after each step.
+
+    Notes
+    -----
+    The inner folds split the words that ``fit`` is given, so the columns have seen the validation
+    rows. To train the columns again in each fold, pass such folds to ``choose_h``.
 
     References
     ----------
     Ismailoglu (2017), *Decomposition Schemes for Multiclass Classification and Domain Adaptation*,
     section 4.2.
+
+    Examples
+    --------
+    The second column is noise, and loses most of its weight.
+
+    >>> from thesislib.decoders import FractionalDecoder
+    >>> words = [[-0.9, -0.8], [-0.8, 0.9], [0.9, 0.8], [0.8, -0.9]]
+    >>> decoder = FractionalDecoder(h=0.5).fit(words, [0, 0, 1, 1], code=[[-1, -1], [1, 1]])
+    >>> decoder.weights_.round(1)
+    array([[0.8, 0.2],
+           [0.8, 0.2]])
+    >>> decoder.ratio_history_[[0, -1]].round(1)
+    array([0.4, 0.1])
     """
 
     def __init__(
@@ -76,72 +127,84 @@ class FractionalDecoder(WeightedDecoder):
         self.tol = tol
         self.max_iter = max_iter
 
-    def _merit(self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
+    def _merit(
+        self, words: np.ndarray, y: np.ndarray, weights: np.ndarray, X: TableLike | None
+    ) -> np.ndarray:
         check_choice("reading", self.reading, ("printed", "derived"))
-        # The ratio needs a loss that is never negative, which the linear one is not.
         check_choice("FractionalDecoder loss", self.loss, ("square", "hamming", "exponential"))
-        check_count("cv", self.cv, 2)
+        check_count("cv", self.cv, minimum=2)
         if np.size(self.h) == 1:
-            refuse_if_set(self, "cv", "several values of h to choose from")
+            refuse_if_set(self, "cv", needs="several values of h to choose from")
         check_count("max_iter", self.max_iter)
         check_positive("tol", self.tol, allow_zero=True)
-        rows = Rows(words, y, weights)
-        folds = (
-            (Rows(*(part[train] for part in rows)), Rows(*(part[test] for part in rows)))
-            for train, test in class_balanced_folds(y, self.cv)
-        )
-        self.h_ = self.choose_h(self.code_, folds)
-        merit, self.ratio_history_ = self._dinkelbach(
-            self.code_, self._sums(self.code_, rows), self.h_
-        )
-        return merit
 
-    def choose_h(self, code: np.ndarray, folds: Iterable[tuple[Rows, Rows]]) -> float:
-        """Return the candidate h that is most accurate over ``folds``.
+        rows = LabelledWords(words, y, weights)
+        inner_folds = (
+            (rows.take(training), rows.take(validation))
+            for training, validation in class_balanced_folds(y, self.cv)
+        )
+        self.h_ = self.choose_h(self.code_, inner_folds)
+        sums = self._loss_sums(self.code_, rows)
+        weight_matrix, self.ratio_history_ = self._minimise_ratio(self.code_, sums, self.h_)
+        return weight_matrix
 
-        Each fold is a training and a test triple of (words, y, weights). Passing words from columns
-        that were refitted on each fold gives the thesis's protocol.
+    def choose_h(
+        self, code: np.ndarray, folds: Iterable[tuple[LabelledWords, LabelledWords]]
+    ) -> float:
+        """Return the value in ``h`` that gets most validation rows right.
+
+        Parameters
+        ----------
+        code : ndarray of shape (n_classes, n_columns)
+            The code, over -1, 0 and +1.
+        folds : iterable of pairs
+            The training and the validation rows of each fold, each as (words, y, weights). Words
+            from columns that were trained on each fold give the protocol of section 4.4.1.
         """
-        grid = np.ravel(self.h).tolist()
-        for h in grid or [self.h]:
+        candidates = np.ravel(self.h).tolist()
+        # An empty sequence is itself given to the check, which refuses it as not a number.
+        for h in candidates or [self.h]:
             check_positive("h", h)
-        if len(grid) == 1:
-            return float(grid[0])
-        grid.sort(reverse=True)
-        correct = np.zeros(len(grid))
-        for train, (words, y, weights) in folds:
-            sums = self._sums(code, Rows(*train))
-            for position, h in enumerate(grid):
-                apart = distances(words, code, self.loss, self._dinkelbach(code, sums, h)[0])
-                correct[position] += weights @ (settle_ties(-apart).argmax(axis=1) == y)
-        return float(grid[correct.argmax()])
+        if len(candidates) == 1:
+            return float(candidates[0])
 
-    def _sums(self, code: np.ndarray, rows: Rows) -> _LossSums:
+        candidates.sort(reverse=True)  # so that the largest wins a tie
+        n_correct = np.zeros(len(candidates))
+        for training, (words, y, weights) in folds:
+            sums = self._loss_sums(code, training)
+            for position, h in enumerate(candidates):
+                weight_matrix, _ = self._minimise_ratio(code, sums, h)
+                scores = -distances(words, code, self.loss, weight_matrix)
+                predicted = settle_ties(scores).argmax(axis=1)
+                n_correct[position] += weights @ (predicted == y)
+        return float(candidates[n_correct.argmax()])
+
+    def _loss_sums(self, code: np.ndarray, rows: LabelledWords) -> _LossSums:
         words, y, weights = rows
-        nearness = -distances(words, code, self.loss)
-        nearness[np.arange(len(y)), y] = -np.inf
-        rival = settle_ties(nearness).argmax(axis=1)
-        own_losses = losses(words, code[y], self.loss)
-        to_rival = class_sums(losses(words, code[rival], self.loss), rival, weights, len(code))
-        printed = self.reading == "printed"
+        scores = -distances(words, code, self.loss)
+        scores[np.arange(len(y)), y] = -np.inf
+        rivals = settle_ties(scores).argmax(axis=1)
+
+        true_losses = column_losses(words, code[y], self.loss)
+        rival_losses = column_losses(words, code[rivals], self.loss)
+        subtracted_losses = true_losses if self.reading == "printed" else rival_losses
         return _LossSums(
-            own=class_sums(own_losses, y, weights, len(code)),
-            rival=to_rival,
-            reward=class_sums(own_losses, rival, weights, len(code)) if printed else to_rival,
+            numerator=class_sums(true_losses, y, weights, len(code)),
+            denominator=class_sums(rival_losses, rivals, weights, len(code)),
+            subtracted=class_sums(subtracted_losses, rivals, weights, len(code)),
         )
 
-    def _dinkelbach(
+    def _minimise_ratio(
         self, code: np.ndarray, sums: _LossSums, h: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        def ratio(weights: np.ndarray) -> float:
-            return (weights * sums.own).sum() / max((weights * sums.rival).sum(), 1e-100)
-
-        weights = normalise_weights(np.ones(code.shape), code)
-        history = [ratio(weights)]
+        """Lines 7 to 18 of Algorithm 2. Return the weight matrix, and the history of the ratio."""
+        weight_matrix = normalise_merits(np.ones(code.shape), code)
+        ratios = [sums.ratio(weight_matrix)]
         for _ in range(self.max_iter):
-            cost = sums.own - history[-1] * sums.reward
-            weights = softmax(np.where(code != 0, -cost / h, -np.inf), axis=1)
-            history.append(ratio(weights))
-            if history[-2] - history[-1] <= self.tol:
+            costs = sums.numerator - ratios[-1] * sums.subtracted  # F, of Eq. 4.17
+            logits = np.where(code != 0, -costs / h, -np.inf)
+            weight_matrix = softmax(logits, axis=1)  # Eq. 4.23
+            ratios.append(sums.ratio(weight_matrix))
+            if ratios[-2] - ratios[-1] <= self.tol:
                 break
-        return weights, np.array(history)
+        return weight_matrix, np.array(ratios)

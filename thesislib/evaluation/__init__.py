@@ -1,4 +1,9 @@
-"""Put any classifier, on any data, through the protocols of the book."""
+"""Put any classifier, on any data, through the protocols of the book.
+
+``evaluate`` (in ``cross_validation``) splits each data set as a ``Protocol`` says, and makes a task
+of each method on each fold (``trial``). ``tasks`` runs those, with the help of ``cache`` and
+``cluster``, and their scores become a ``Result``. ``chapters`` holds the published protocols.
+"""
 
 from thesislib.evaluation.chapters import get_protocol
 from thesislib.evaluation.cross_validation import evaluate

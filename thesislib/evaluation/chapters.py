@@ -1,27 +1,34 @@
-"""The published protocols of chapters 3, 4, 5 and 9."""
+"""The published protocols of chapters 3, 4, 5 and 9.
+
+A *column* is the binary classifier of one column of a code. The methods go by their published names,
+which ``chapters/glossary.md`` explains. The hooks that each class overrides are described in
+:class:`Protocol`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
 from sklearn.base import clone
 
-from thesislib._parameters import check_choice, check_count, check_positive
-from thesislib.codes import DenseCode
+from thesislib._internal.parameters import check_choice, check_count, check_positive
+from thesislib._internal.typing import Classifier
+from thesislib.codes import Code, DenseCode
 from thesislib.conformal import ConformalECOCClassifier, ConformalKNNClassifier, ConformalWrapper
-from thesislib.decoders import HammingDecoder, LossDecoder, PerformanceDecoder
+from thesislib.decoders import Decoder, HammingDecoder, LossDecoder, PerformanceDecoder
 from thesislib.evaluation.methods import (
     EquidistantCode,
     ExhaustiveOrRandomCode,
     NestedFractionalClassifier,
     RedecodedClassifier,
 )
-from thesislib.evaluation.metrics import SET_METRICS, gives_p_values
-from thesislib.evaluation.protocol import Protocol
+from thesislib.evaluation.metrics import SET_METRICS, Metrics, gives_p_values
+from thesislib.evaluation.protocol import Protocol, Seeds
+from thesislib.evaluation.trial import parts_by_prefix
 from thesislib.learners import RidgeLogistic, StumpAdaBoost
 from thesislib.multiclass import ECOCClassifier, ECOCOneClassifier, WOLCClassifier
 
+# The thesis's names for the four graph decoders of section 4.3.
 GRAPH_METHODS = {
     "BGP.Cent": "graph-centroid",
     "BGP.Sing": "graph-single",
@@ -30,28 +37,43 @@ GRAPH_METHODS = {
 }
 
 
-def _ridge_parameters(estimator: Any) -> list[str]:
-    """Name the ridge of each RidgeLogistic in a method, counting ECOCClassifier's default."""
-    parts = {"": estimator} | {f"{name}__": part for name, part in estimator.get_params().items()}
+def _ridge_parameters(estimator: Classifier) -> list[str]:
+    """Name the ridge of each RidgeLogistic in a method, counting ECOCClassifier's default learner."""
+    names = []
+    for prefix, part in parts_by_prefix(estimator).items():
+        if isinstance(part, RidgeLogistic):
+            names.append(f"{prefix}ridge")
+        elif isinstance(part, ECOCClassifier) and part.estimator is None:
+            names.append(f"{prefix}estimator__ridge")
+    return names
+
+
+def _hamming_parameters(estimator: Classifier) -> list[str]:
+    """Name each decoder in a method that is Hamming's, by name or as an object."""
     return [
-        f"{prefix}ridge" if isinstance(part, RidgeLogistic) else f"{prefix}estimator__ridge"
-        for prefix, part in parts.items()
-        if isinstance(part, RidgeLogistic)
-        or (isinstance(part, ECOCClassifier) and part.estimator is None)
+        name
+        for name, part in estimator.get_params().items()
+        if name.rpartition("__")[2] == "decoder" and repr(part) in ("HammingDecoder()", "'hamming'")
     ]
+
+
+def _with_all(estimator: Classifier, names: list[str], value: object) -> Classifier:
+    """Copy a method, with each parameter in ``names`` set to ``value``."""
+    return clone(estimator).set_params(**dict.fromkeys(names, value))
 
 
 @dataclass(frozen=True, kw_only=True)
 class InstanceDecoding(Protocol):
-    """Section 3.4.1 of the thesis."""
+    """Section 3.4.1 of the thesis: two decoders, on logistic columns that ever larger ridges weaken."""
 
     name = "3"
     _published_tables: ClassVar = {"accuracy": "3.2"}
+    _published_rows: ClassVar = ["dataset", "setting"]
 
     datasets: Sequence[str] = (
-        *("balance", "iris", "thyroid", "vehicle", "glass", "dermatology"),
-        *("segment", "ecoli", "zoo", "mfeat-mor", "pendigits", "optdigits"),
-    )
+        "balance", "iris", "thyroid", "vehicle", "glass", "dermatology",
+        "segment", "ecoli", "zoo", "mfeat-mor", "pendigits", "optdigits",
+    )  # fmt: skip
     folds: int = 10
     repeats: int = 10
     given_split: str = "train"
@@ -59,40 +81,40 @@ class InstanceDecoding(Protocol):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for ridge in self._as_list("ridges") or [None]:
+        if not self._as_list("ridges"):
+            raise ValueError("ridges must hold at least one number.")
+        for ridge in self.ridges:
             check_positive("ridges", ridge)
 
     @property
-    def methods(self) -> dict[str, Any]:
+    def methods(self) -> dict[str, Classifier]:
         return {"IDS": self.with_decoder("instance"), "eECOC": self.with_decoder("hamming")}
 
-    def with_decoder(self, decoder: Any) -> ECOCClassifier:
+    def with_decoder(self, decoder: str | Decoder) -> ECOCClassifier:
         learner = self._learner(RidgeLogistic())
         return ECOCClassifier(learner, code=ExhaustiveOrRandomCode(), decoder=decoder)
 
-    def settings(self, estimator: Any) -> dict[str, Any]:
-        if not (names := _ridge_parameters(estimator)):
+    def settings(self, estimator: Classifier) -> dict[str, Classifier]:
+        names = _ridge_parameters(estimator)
+        if not names:
             return super().settings(estimator)
-        return {
-            f"ridge={ridge:g}": clone(estimator).set_params(**dict.fromkeys(names, ridge))
-            for ridge in self.ridges
-        }
+        return {f"ridge={ridge:g}": _with_all(estimator, names, ridge) for ridge in self.ridges}
 
-    def seeds(self, repeat: int, fold: int) -> dict[str, Any]:
+    def seeds(self, repeat: int, fold: int) -> Seeds:
         # A random code is drawn once per repeat.
-        draw = int(np.random.default_rng([self.seed, repeat]).integers(2**31))
-        return super().seeds(repeat, fold) | {"code__random_state": draw}
+        return super().seeds(repeat, fold) | {"code__random_state": self._seed_of_repeat(repeat)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class WeightedDecoding(Protocol):
-    """Section 4.4.1 of the thesis."""
+    """Section 4.4.1 of the thesis: eight ways to weight the same unpenalised logistic columns."""
 
     name = "4"
     _published_tables: ClassVar = {"accuracy": "4.1"}
 
     folds: int = 10
     given_split: str = "holdout"
+    # A ridge this small leaves the columns unpenalised in practice.
     ridge: float = 1e-8
     inner_folds: int = 9
 
@@ -102,7 +124,7 @@ class WeightedDecoding(Protocol):
         check_count("inner_folds", self.inner_folds, 2)
 
     @property
-    def methods(self) -> dict[str, Any]:
+    def methods(self) -> dict[str, Classifier]:
         plain = self.with_decoder("fractional")
         fractional = NestedFractionalClassifier(
             plain.estimator, code=plain.code, inner_folds=self.inner_folds
@@ -115,17 +137,17 @@ class WeightedDecoding(Protocol):
             **{name: self.with_decoder(decoder) for name, decoder in GRAPH_METHODS.items()},
         }
 
-    def with_decoder(self, decoder: Any) -> ECOCClassifier:
+    def with_decoder(self, decoder: str | Decoder) -> ECOCClassifier:
         learner = self._learner(RidgeLogistic(self.ridge))
         return ECOCClassifier(learner, code=EquidistantCode(), decoder=decoder)
 
-    def seeds(self, repeat: int, fold: int) -> dict[str, Any]:
+    def seeds(self, repeat: int, fold: int) -> Seeds:
         return super().seeds(repeat, fold) | {"inner_seed": (self.seed, repeat * self.folds + fold)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConformalMachines(Protocol):
-    """Section 5.4.1 of the thesis."""
+    """Section 5.4.1 of the thesis: transductive prediction sets, at eleven significance levels."""
 
     name = "5"
     pools_folds = True
@@ -135,11 +157,12 @@ class ConformalMachines(Protocol):
         "multiple": "5.4",
         "single": "5.5",
     }
+    _published_rows: ClassVar = ["dataset", "setting"]
 
     datasets: Sequence[str] = ("iris", "vehicle", "dermatology", "glass", "zoo", "mfeat-mor")
     folds: int = 10
     most_queries: int | None = 200
-    metric: Any = SET_METRICS
+    metric: Metrics = SET_METRICS
     significance: Sequence[float] = tuple(tenth / 10 for tenth in range(11))
     inner_folds: int = 10
 
@@ -148,27 +171,30 @@ class ConformalMachines(Protocol):
         check_count("inner_folds", self.inner_folds, 2)
 
     @property
-    def methods(self) -> dict[str, Any]:
-        mode: dict[str, Any] = {
-            "method": "transductive",
-            "cv": self.inner_folds,
-            "group_copies": False,
-        }
-        machine = ConformalECOCClassifier(
-            self._learner(RidgeLogistic()), code=EquidistantCode(), **mode
+    def methods(self) -> dict[str, Classifier]:
+        # The thesis treats equal rows like any others.
+        mean_machine = ConformalECOCClassifier(
+            self._learner(RidgeLogistic()),
+            code=EquidistantCode(),
+            method="transductive",
+            cv=self.inner_folds,
+            group_copies=False,
         )
         return {
-            "MCCD": machine,
-            "PCCD": clone(machine).set_params(aggregate="poisson"),
-            "CNN": ConformalKNNClassifier(**mode),
+            "MCCD": mean_machine,
+            "PCCD": clone(mean_machine).set_params(aggregate="poisson"),
+            "CNN": ConformalKNNClassifier(
+                method="transductive", cv=self.inner_folds, group_copies=False
+            ),
         }
 
-    def with_decoder(self, decoder: Any) -> ECOCClassifier:
+    def with_decoder(self, decoder: str | Decoder) -> ECOCClassifier:
         return ECOCClassifier(
             self._learner(RidgeLogistic()), code=EquidistantCode(), decoder=decoder
         )
 
-    def settings(self, estimator: Any) -> dict[str, Any]:
+    def settings(self, estimator: Classifier) -> dict[str, Classifier]:
+        """Return the method's one setting. A method that gives only labels is wrapped to give sets."""
         if not gives_p_values(estimator):
             estimator = ConformalWrapper(
                 estimator, method="cross", cv=self.inner_folds, group_copies=False
@@ -178,56 +204,58 @@ class ConformalMachines(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class GrownCodes(Protocol):
-    """The experiment of Zhang and Wu."""
+    """The experiment of Zhang and Wu: fixed and grown codes on boosted stumps, under three decoders."""
 
     name = "9"
     _published_tables: ClassVar = {"accuracy": "2"}
 
     datasets: Sequence[str] = (
-        *("ecoli", "thyroid", "vowel", "balance", "yeast", "segment", "optdigits", "vehicle"),
-    )
+        "ecoli", "thyroid", "vowel", "balance", "yeast", "segment", "optdigits", "vehicle",
+    )  # fmt: skip
     folds: int = 10
     repeats: int = 10
     shuffle: bool = False
 
     @property
-    def methods(self) -> dict[str, Any]:
-        def fixed(code: Any) -> ECOCClassifier:
+    def methods(self) -> dict[str, Classifier]:
+        def fixed(code: str | Code) -> ECOCClassifier:
             return self.with_decoder(HammingDecoder()).set_params(code=code)
 
         grown = ECOCOneClassifier(self._learner(StumpAdaBoost()), calibrate=False)
         return {
             "1vs1": fixed("one-vs-one"),
             "1vsALL": fixed("one-vs-all"),
+            # The paper's random codes have ten columns.
             "Random": fixed(DenseCode(10)),
             "ECOC-ONE": RedecodedClassifier(grown, decoder=HammingDecoder()),
             "DECOC": fixed("discriminant"),
             "WOLC-ECOC": WOLCClassifier(self._learner(StumpAdaBoost()), calibrate=False),
         }
 
-    def with_decoder(self, decoder: Any) -> ECOCClassifier:
+    def with_decoder(self, decoder: str | Decoder) -> ECOCClassifier:
         return ECOCClassifier(self._learner(StumpAdaBoost()), code="one-vs-one", decoder=decoder)
 
-    def settings(self, estimator: Any) -> dict[str, Any]:
-        names = [
-            name
-            for name, part in estimator.get_params().items()
-            if name.rpartition("__")[2] == "decoder"
-            and repr(part) in ("HammingDecoder()", "'hamming'")
-        ]
+    def settings(self, estimator: Classifier) -> dict[str, Classifier]:
+        names = _hamming_parameters(estimator)
         if not names:
             return super().settings(estimator)
+        # The paper's Hamming, loss-based and loss-weighted decoding.
         decoders = {
             "HD": HammingDecoder(),
             "LB": LossDecoder("linear"),
             "LW": PerformanceDecoder("linear"),
         }
         return {
-            f"decoder={name}": clone(estimator).set_params(**dict.fromkeys(names, decoder))
+            f"decoder={name}": _with_all(estimator, names, decoder)
             for name, decoder in decoders.items()
         }
 
-    def repeats_of(self, estimator: Any) -> int:
+    def repeats_of(self, estimator: Classifier) -> int:
+        """Return the number of repeats that a method needs.
+
+        Unshuffled folds are the same in every repeat, so a method that draws no random numbers needs
+        only one.
+        """
         if self.shuffle or self.base_learner is not None:
             return self.repeats
         deterministic = [repr(self.methods[name]) for name in ("1vs1", "1vsALL", "DECOC")]
@@ -235,21 +263,40 @@ class GrownCodes(Protocol):
 
 
 PROTOCOLS = {
-    kind.name: kind
-    for kind in (InstanceDecoding, WeightedDecoding, ConformalMachines, GrownCodes, Protocol)
+    protocol.name: protocol
+    for protocol in (InstanceDecoding, WeightedDecoding, ConformalMachines, GrownCodes, Protocol)
 }
 
 
-def get_protocol(name: str | int, **changes: Any) -> Protocol:
+def get_protocol(name: str | int, **changes: object) -> Protocol:
     """Return the protocol of a chapter, or plain stratified folds.
 
     Parameters
     ----------
     name : {"3", "4", "5", "9", "cv"}
-        The manual's page on evaluation says what each one does.
+        A chapter's number, or "cv" for five shuffled folds. All folds are stratified.
     **changes
         New values for the attributes of :class:`Protocol`. "3" also has ``ridges``, "4" has
         ``ridge`` and ``inner_folds``, and "5" has ``inner_folds``.
+
+    Notes
+    -----
+    A *setting* is a value that a protocol varies, such as ``ridge=10``. A method that the protocol
+    cannot vary runs once per fold, and its score stands in the row of every setting. In any method,
+    a ``random_state`` left at None gets the fold's seed, and so does NumPy's global generator.
+
+    - "3" uses only the training parts of Optdigits and Pendigits. Every ``RidgeLogistic`` in a
+      method, ``ECOCClassifier``'s default included, takes each of the ``ridges`` in turn. A search
+      of your own over the ridge overrides that.
+    - "4" tests Optdigits and Pendigits on their given test parts, unless you pass ``groups``. Its
+      code, and that of "5", is the thesis's up to twelve classes, and a dense random one above.
+    - "5" tests on at most 200 rows of each fold, and takes its rates over all folds together. A
+      method with no ``predict_p`` becomes the score of a cross-conformal classifier.
+    - "9" deals the rows to the folds in the order of the file. A bare decoder reads one-vs-one
+      columns. A method with Hamming decoding is also tried with the paper's two other decoders.
+      The paper's Table 2 takes each code's best decoder on the test rows, which is
+      ``result.table().groupby("dataset").max()``. The methods that draw nothing run once, unless
+      you shuffle the folds or change the base learner.
 
     Examples
     --------
@@ -259,8 +306,8 @@ def get_protocol(name: str | int, **changes: Any) -> Protocol:
     (['IDS', 'eECOC'], ['balance', 'iris'])
     """
     check_choice("protocol", str(name), PROTOCOLS)
-    kind = PROTOCOLS[str(name)]
-    known = [item.name for item in fields(kind)]
+    protocol_class = PROTOCOLS[str(name)]
+    known = [field.name for field in fields(protocol_class)]
     if unknown := [keyword for keyword in changes if keyword not in known]:
         raise TypeError(f"The protocol {name!r} has no {unknown[0]!r}. It has: {', '.join(known)}.")
-    return kind(**changes)
+    return protocol_class(**changes)  # type: ignore[arg-type]

@@ -1,31 +1,38 @@
 """Running tasks on the workers of a Dask scheduler."""
 
-import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
-from thesislib._errors import UserError
 from thesislib.evaluation.provenance import installation
+from thesislib.exceptions import UserError
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+# We wait this long for the scheduler to answer, and then twice as long for its first worker.
 CONNECT_SECONDS = 5
-WORKER_SECONDS = 60
-_TASKS_PER_THREAD = 3
-_SAME_INSTALL = "Install the same thesislib on every machine, with the pins of constraints.txt."
+# The scheduler holds each task with its data, so it gets this many at a time for each thread.
+_TASKS_PER_THREAD = 25
+_REMEDY = "Install the same thesislib on every machine, with the pins of constraints.txt."
+
+Returned = TypeVar("Returned")
 
 
-def _wait_for_a_worker(client: Any, address: str, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while not client.nthreads():
-        if time.monotonic() > deadline:
-            raise UserError(f"The scheduler has no workers. Start one: dask worker {address}")
-        time.sleep(0.2)
+def _check_workers(client: "Client", address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=2 * CONNECT_SECONDS)
+    except TimeoutError:
+        raise UserError(f"The scheduler has no workers. Start one: dask worker {address}") from None
+    for worker, answer in client.run(installation, on_error="return").items():
+        # A worker that has just died cannot answer, and will get no tasks either.
+        if answer != installation() and not isinstance(answer, OSError):
+            raise UserError(f"The worker {worker} runs other code than this. {_REMEDY}")
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> "Client":
     """Return a client whose workers all run the same code as this process."""
     try:
         from distributed import Client
@@ -38,76 +45,48 @@ def connect(address: str) -> Any:
             f"No Dask scheduler answers at {address}: {error}. An address looks like tcp://host:8786."
         ) from None
     try:
-        _wait_for_a_worker(client, address, 2 * CONNECT_SECONDS)
-        answers = client.run(installation, on_error="return")
-        # A worker that has just died cannot answer, and will get no tasks either.
-        others = [
-            worker
-            for worker, answer in answers.items()
-            if answer != installation() and not isinstance(answer, OSError)
-        ]
-        if others:
-            raise UserError(f"The worker {others[0]} runs other code than this. {_SAME_INSTALL}")
+        _check_workers(client, address)
     except BaseException:
         client.close()
         raise
     return client
 
 
-def _run_checked(expected: str, work: Callable, task: Any) -> Any:
-    """A worker that joins late was not checked, and its results would be cached under our key."""
+def _run_checked(expected: str, work: Callable[[bytes], Returned], task: bytes) -> Returned:
+    """Run a task, unless this worker's installation differs from the ``expected`` one.
+
+    A worker that joins late was not checked on connecting, and its results would be cached as if our
+    code had produced them.
+    """
     if installation() != expected:
-        raise UserError(f"A worker runs other code than this. {_SAME_INSTALL}")
+        raise UserError(f"A worker runs other code than this. {_REMEDY}")
     return work(task)
 
 
-@contextmanager
-def _naming_a_lost_scheduler(client: Any, address: str) -> Iterator[None]:
-    """A task's own error must be raised outside this context, since it can be of any type."""
-    try:
-        yield
-    except Exception as error:
-        # What a closed client raises depends on Dask's version.
-        if client.status == "running" and not isinstance(error, OSError | CancelledError):
-            raise
-        raise UserError(
-            f"The connection to the Dask scheduler at {address} was lost. Start it and run again: "
-            "with a cache, the finished tasks are kept."
-        ) from error
+def run_on_cluster(
+    address: str, work: Callable[[bytes], Returned], tasks: Iterator[bytes]
+) -> Iterator[Returned]:
+    """Yield ``work(task)`` for each pickled task, in the order in which they end.
 
-
-def _fetch_finished(running: set[Any]) -> Iterator[Any]:
-    """Yield the results that are ready, and take their futures out of ``running``."""
-    for future in [one for one in running if one.done() and one.status != "error"]:
-        try:
-            result = future.result(timeout=CONNECT_SECONDS)
-        except TimeoutError:
-            # A finished result can still be lost with its worker, and is then computed again.
-            continue
-        running.remove(future)
-        yield result
-
-
-def run_on_cluster(address: str, work: Callable, tasks: Iterable[Any]) -> Iterator[Any]:
-    """Yield ``work(task)`` for each task, as it ends. A task's error follows the finished results.
-
-    The scheduler holds each task with its data, so it can give a lost worker's tasks to another.
-    joblib's backend would scatter the data instead, and lose it with the worker.
+    The scheduler gives a lost worker's tasks to another. joblib's backend for Dask would scatter
+    the data instead, and lose it with the worker.
     """
-    waiting = iter(tasks)
-    running: set[Any] = set()
     with connect(address) as client, warnings.catch_warnings():
+        from distributed import as_completed
+
         warnings.filterwarnings("ignore", "Sending large graph")
-        while True:
-            with _naming_a_lost_scheduler(client, address):
-                _wait_for_a_worker(client, address, WORKER_SECONDS)
-                capacity = _TASKS_PER_THREAD * sum(client.nthreads().values()) - len(running)
-                for task in islice(waiting, max(capacity, 0 if running else 1)):
-                    running.add(client.submit(_run_checked, installation(), work, task, pure=False))
-                if not running:
-                    return
-                failed = [future for future in running if future.status == "error"]
-                yield from _fetch_finished(running)
-            if failed:
-                failed[0].result()  # raises the task's error, with the worker's traceback
-            time.sleep(0.02)
+        checked_work = partial(_run_checked, installation(), work)
+        n_at_once = _TASKS_PER_THREAD * sum(client.nthreads().values())
+        try:
+            while next_tasks := list(islice(tasks, n_at_once)):
+                futures = client.map(checked_work, next_tasks, key="thesislib", pure=False)
+                for future in as_completed(futures, loop=client.loop):
+                    yield future.result()
+        except Exception as error:
+            # A task's own error can be of any type, so only the client's state tells them apart.
+            if client.status == "running":
+                raise
+            raise UserError(
+                f"The connection to the Dask scheduler at {address} was lost. Start it and run "
+                "again: with a cache, the finished tasks are kept."
+            ) from error

@@ -1,27 +1,55 @@
-"""The forms in which data may be given, brought to one."""
+"""Bringing the forms in which :func:`evaluate` takes data to one: :class:`PreparedData`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 
-from thesislib._inputs import encode_groups, encode_labels, frame_as_pandas, with_categories
-from thesislib._sharing import shared
-from thesislib._unstable import take_rows
+from thesislib._internal.arrays import take_rows
+from thesislib._internal.sharing import shared
+from thesislib._internal.typing import Table, TableLike
+from thesislib._internal.validation import (
+    encode_groups,
+    encode_labels,
+    frame_as_pandas,
+    with_categories,
+)
 from thesislib.datasets import Dataset, LabelledTable, load_uci
 from thesislib.learners import TableEncoder
 
-Rows = tuple[Any, np.ndarray]
+# One data set: a bundled name, a loaded set, a file that was read, or (X, y).
+DataLike: TypeAlias = str | Dataset | LabelledTable | tuple[TableLike, ArrayLike]
+# One or several. A dict names them.
+Datasets: TypeAlias = (
+    DataLike | Mapping[str, DataLike] | Sequence[DataLike | Mapping[str, DataLike]]
+)
+# True for a set's own groups, the name of a column, or a value for each row.
+GroupsLike: TypeAlias = bool | str | ArrayLike | None
+Groups: TypeAlias = GroupsLike | Mapping[str, GroupsLike]
 
 
-def _table_encoder() -> ColumnTransformer:
-    """Numbers stay as they are, since a protocol has its own scaling."""
+class LabelledRows(NamedTuple):
+    """The training or the test part of a fold."""
+
+    X: Table
+    y: np.ndarray
+
+
+class DataSize(NamedTuple):
+    n_samples: int
+    n_features: int
+    n_classes: int
+
+
+def _file_encoder() -> ColumnTransformer:
+    """Impute numbers and encode text. Numbers are not scaled, since a protocol has its own scaling."""
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     return make_column_transformer(
         (imputer, make_column_selector(dtype_include="number")),
@@ -32,106 +60,146 @@ def _table_encoder() -> ColumnTransformer:
 
 @shared
 def _encode(
-    encoder: Any, train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame
-) -> tuple[Any, Any]:
+    encoder: ColumnTransformer, X_train: pd.DataFrame, y_train: np.ndarray, X_test: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
     encoder = clone(encoder)
-    return encoder.fit_transform(train, y), encoder.transform(test)
+    return encoder.fit_transform(X_train, y_train), encoder.transform(X_test)
 
 
 @dataclass(frozen=True)
-class Problem:
-    """``y`` holds each row's position in ``classes``. An ``encoder`` turns ``X`` into numbers."""
+class PreparedData:
+    """A data set that is ready to be split into folds.
 
-    X: Any
+    ``y`` holds each row's position in ``classes``. ``is_test`` marks the test rows that the set's
+    makers chose, and ``groups`` numbers the rows that must stay together. An ``encoder`` is fitted
+    inside each fold, and turns ``X`` into numbers.
+    """
+
+    X: Table
     y: np.ndarray
     classes: np.ndarray
     is_test: np.ndarray | None = None
     groups: np.ndarray | None = None
-    encoder: Any = None
+    encoder: ColumnTransformer | None = None
 
     @property
-    def size(self) -> tuple[int, int, int]:
-        """The numbers of rows, features and classes. A document counts as one feature."""
-        return len(self.y), (*getattr(self.X, "shape", [0]), 1)[1], len(np.unique(self.y))
+    def size(self) -> DataSize:
+        shape = list(getattr(self.X, "shape", []))
+        # A document counts as one feature.
+        n_features = shape[1] if len(shape) > 1 else 1
+        return DataSize(len(self.y), n_features, len(np.unique(self.y)))
 
-    def training_part(self) -> "Problem":
+    def training_part(self) -> "PreparedData":
+        """Leave out the rows that ``is_test`` marks."""
         if self.is_test is None:
             return self
         rows = np.flatnonzero(~self.is_test)
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, X=take_rows(self.X, rows), y=self.y[rows], is_test=None, groups=groups)
 
-    def parts(self, train: np.ndarray, test: np.ndarray) -> tuple[Rows, Rows]:
-        """Return new copies of both parts with their labels, encoded by what the training rows hold."""
-        X_train, X_test = take_rows(self.X, train), take_rows(self.X, test)
+    def parts(self, train: np.ndarray, test: np.ndarray) -> tuple[LabelledRows, LabelledRows]:
+        """Return the training rows and the test rows with their labels, as new copies.
+
+        Any encoder is fitted on the training rows alone.
+        """
+        X_train = take_rows(self.X, train)
+        X_test = take_rows(self.X, test)
         if self.encoder is not None:
-            encoded = _encode(self.encoder, X_train, self.y[train], X_test)
-            X_train, X_test = (part.copy() for part in encoded)
-        return (X_train, self.classes[self.y[train]]), (X_test, self.classes[self.y[test]])
+            shared_train, shared_test = _encode(self.encoder, X_train, self.y[train], X_test)
+            # A method may change its input, and other methods get the same arrays.
+            X_train = shared_train.copy()
+            X_test = shared_test.copy()
+        labels = self.classes[self.y]
+        return LabelledRows(X_train, labels[train]), LabelledRows(X_test, labels[test])
 
 
-def _is_pair(data: Any) -> bool:
-    tables = isinstance(data, tuple) and len(data) == 2
-    return tables and not isinstance(data[0], str | tuple | Mapping | Dataset | LabelledTable)
+def _is_x_and_y(data: object) -> bool:
+    """Tell (X, y) from a tuple of two data sets."""
+    if not isinstance(data, tuple) or len(data) != 2:
+        return False
+    return not isinstance(data[0], str | tuple | Mapping | Dataset | LabelledTable)
 
 
-def _named(datasets: Any) -> Iterator[tuple[str, Any]]:
-    single = isinstance(datasets, str | Mapping | Dataset | LabelledTable) or _is_pair(datasets)
-    for position, item in enumerate([datasets] if single else datasets, 1):
+def _with_names(datasets: Datasets) -> Iterator[tuple[str, object]]:
+    items: list[object] = [datasets]
+    is_single = isinstance(datasets, str | Mapping | Dataset | LabelledTable)
+    if not is_single and not _is_x_and_y(datasets):
+        items = list(datasets)  # type: ignore[arg-type]
+    for number, item in enumerate(items, start=1):
         if isinstance(item, Mapping):
             yield from item.items()
+        elif isinstance(item, str):
+            yield item, item
         else:
-            yield item if isinstance(item, str) else f"dataset {position}", item
+            yield f"dataset {number}", item
 
 
-def _problem(name: str, data: Any, groups: Any) -> Problem:
-    data = load_uci(data) if isinstance(data, str) else data
-    if not (isinstance(data, Dataset | LabelledTable) or _is_pair(data)):
+def _features_and_labels(name: str, data: object) -> tuple[Table, ArrayLike]:
+    if isinstance(data, LabelledTable):
+        return with_categories(data.X), data.y
+    if isinstance(data, Dataset):
+        data = (data.X, data.y)
+    if not isinstance(data, tuple) or not _is_x_and_y(data):
         raise TypeError(
             f"{name} must be a bundled name, a Dataset, a LabelledTable or a tuple (X, y); got a "
             f"{type(data).__name__}."
         )
-    X, labels = data if _is_pair(data) else (data.X, data.y)
-    X = with_categories(X) if isinstance(data, LabelledTable) else frame_as_pandas(X)
-    own_groups = getattr(data, "groups", None)
+    X, labels = data
     if sparse.issparse(X):
-        X = X.tocsr()
-    elif isinstance(X, list) and X and not isinstance(X[0], str):
-        X = np.asarray(X)
-    if groups is True or (isinstance(groups, str) and groups == getattr(own_groups, "name", None)):
-        if (groups := own_groups) is None:
+        return X.tocsr(), labels
+    is_list_of_rows = isinstance(X, list) and X and not isinstance(X[0], str)
+    return (np.asarray(X) if is_list_of_rows else frame_as_pandas(X)), labels
+
+
+def _take_groups(
+    name: str, X: pd.DataFrame, groups: GroupsLike, own_groups: ArrayLike | None
+) -> tuple[Table, ArrayLike | None]:
+    """Return X without any column of groups, and each row's group."""
+    if groups is None or groups is False:
+        return X, None
+    if groups is True:
+        if own_groups is None:
             raise ValueError(f"groups=True, but {name} has no groups of its own.")
-    elif isinstance(groups, str):
-        if groups not in getattr(X, "columns", ()):
-            raise ValueError(
-                f"{name} has no column {groups!r} to take the groups from. If read_table left it "
-                "out as an identifier, pass the groups as an array."
-            )
-        X, groups = X.drop(columns=groups), X[groups]
-    is_test = getattr(data, "is_test", None)
+        return X, own_groups
+    if not isinstance(groups, str):
+        return X, groups
+    if groups == getattr(own_groups, "name", None):
+        return X, own_groups
+    if groups not in getattr(X, "columns", ()):
+        raise ValueError(
+            f"{name} has no column {groups!r} to take the groups from. If read_table left it "
+            "out as an identifier, pass the groups as an array."
+        )
+    return X.drop(columns=groups), X[groups]
+
+
+def _prepare(name: str, data: object, groups: GroupsLike) -> PreparedData:
+    if isinstance(data, str):
+        data = load_uci(data)
+    X, labels = _features_and_labels(name, data)
+    X, row_groups = _take_groups(name, X, groups, own_groups=getattr(data, "groups", None))
     classes, y = encode_labels(X, labels)
-    problem = Problem(
+    is_test = getattr(data, "is_test", None)
+    return PreparedData(
         X,
         y,
         classes,
         is_test=None if is_test is None else np.asarray(is_test, dtype=bool),
-        encoder=_table_encoder() if isinstance(data, LabelledTable) else None,
+        groups=None if row_groups is None else encode_groups(row_groups, len(y), table=name),
+        encoder=_file_encoder() if isinstance(data, LabelledTable) else None,
     )
-    if groups is None or groups is False:
-        return problem
-    return replace(problem, groups=encode_groups(groups, len(problem.y), name))
 
 
-def as_problems(datasets: Any, groups: Any = None) -> dict[str, Problem]:
+def prepare_datasets(datasets: Datasets, groups: Groups = None) -> dict[str, PreparedData]:
     """Load and name the ``datasets`` and ``groups`` that :func:`evaluate` was given."""
-    named = list(_named(datasets))
+    named = list(_with_names(datasets))
     names = [name for name, _ in named]
     if not names or len(set(names)) < len(names):
         raise ValueError(f"Give one or more data sets, each under a name of its own; got {names}.")
     if not isinstance(groups, Mapping):
-        if np.ndim(groups) and len(names) > 1:
+        if groups is not None and np.ndim(groups) > 0 and len(names) > 1:
             raise ValueError("With several data sets, give groups as {name: groups}.")
         groups = dict.fromkeys(names, groups)
     if unknown := [name for name in groups if name not in names]:
         raise ValueError(f"groups names {unknown[0]!r}, which is not among the data sets {names}.")
-    return {name: _problem(name, data, groups.get(name)) for name, data in named}
+    return {name: _prepare(name, data, groups.get(name)) for name, data in named}

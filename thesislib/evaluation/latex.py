@@ -1,7 +1,7 @@
 """LaTeX tables in which a user's names stay text. pandas' own writer would need Jinja."""
 
+from collections.abc import Hashable
 from itertools import groupby
-from typing import Any
 
 import pandas as pd
 
@@ -13,53 +13,72 @@ _ESCAPES = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
     | {"−": "$-$", "±": r"$\pm$", "α": r"$\alpha$", "ε": r"$\epsilon$"}
 )
-_LONGEST_UNWRAPPED = 60
+# A column with a cell of more characters than this is set as a paragraph.
+_MAX_UNWRAPPED_LENGTH = 60
 
 
-def escape(text: Any) -> str:
+def escape(text: object) -> str:
     return str(text).translate(_ESCAPES)
 
 
-def levels(label: Any) -> tuple:
+def levels(label: Hashable) -> tuple:
+    """The parts of a row's or column's label, whether its index has one level or several."""
     return label if isinstance(label, tuple) else (label,)
 
 
-def header_runs(columns: pd.Index, level: int) -> list[tuple[Any, int]]:
+def header_runs(columns: pd.Index, level: int) -> list[tuple[Hashable, int]]:
     """The labels of one line of a header, each with the number of columns that it spans."""
     runs = groupby(levels(label)[: level + 1] for label in columns)
     return [(prefix[-1], len(list(run))) for prefix, run in runs]
 
 
-def _header(cells: pd.DataFrame) -> list[list[str]]:
+def _line(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _header(cells: pd.DataFrame) -> list[str]:
+    """A line for each level of the columns. The last also names the levels of the rows."""
     lines = []
     for level in range(cells.columns.nlevels):
-        last = level == cells.columns.nlevels - 1
-        names = [escape(str(name or "").capitalize() * last) for name in cells.index.names]
-        spans = [
-            escape(name) if width == 1 else rf"\multicolumn{{{width}}}{{c}}{{{escape(name)}}}"
-            for name, width in header_runs(cells.columns, level)
-        ]
-        lines.append(names + spans)
+        headings = [""] * cells.index.nlevels
+        if level == cells.columns.nlevels - 1:
+            headings = [escape(str(name or "").capitalize()) for name in cells.index.names]
+        for name, width in header_runs(cells.columns, level):
+            text = escape(name)
+            headings.append(text if width == 1 else rf"\multicolumn{{{width}}}{{c}}{{{text}}}")
+        lines.append(_line(headings))
     return lines
+
+
+def _needs_wrapping(cell: str) -> bool:
+    """Whether a cell is too long for one line. One that holds a table has broken its lines already."""
+    return len(cell) > _MAX_UNWRAPPED_LENGTH and "tabular" not in cell
 
 
 def latex_table(cells: pd.DataFrame, caption: str, label: str | None = None) -> str:
     """Lay out ``cells``, which are LaTeX already. The caption and the axes' labels are escaped."""
     body = [[*map(escape, levels(name)), *row] for name, *row in cells.itertuples(name=None)]
-    kinds = ["l"] * cells.index.nlevels + ["r"] * cells.shape[1]
+    alignments = ["l"] * cells.index.nlevels + ["r"] * len(cells.columns)
     for position, column in enumerate(zip(*body, strict=True)):
-        if any(len(cell) > _LONGEST_UNWRAPPED and "tabular" not in cell for cell in column):
-            kinds[position] = "p{5.5cm}"
-    head, rows = ([" & ".join(line) + r" \\" for line in part] for part in (_header(cells), body))
+        if any(map(_needs_wrapping, column)):
+            alignments[position] = "p{5.5cm}"
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{escape(caption)}}}",
-        *([rf"\label{{{label}}}"] if label else []),
+    ]
+    if label:
+        lines.append(rf"\label{{{label}}}")
+    lines += [
+        # This shrinks a table that is wider than the text, and leaves any other as it is.
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{''.join(kinds)}}}",
-        *(r"\toprule", *head, r"\midrule", *rows, r"\bottomrule"),
+        rf"\begin{{tabular}}{{{''.join(alignments)}}}",
+        r"\toprule",
+        *_header(cells),
+        r"\midrule",
+        *map(_line, body),
+        r"\bottomrule",
         r"\end{tabular}}",
         r"\end{table}",
     ]

@@ -1,33 +1,49 @@
-"""What an experiment fixes apart from its methods and data: folds, seeds, settings and metric."""
+"""What an experiment fixes apart from its methods and data: folds, seeds, settings and metric.
+
+A protocol's *source* is the publication that it follows: the thesis, or Zhang and Wu's paper. A
+*column* of a method is the binary classifier of one column of its code.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from thesislib._parameters import check_choice, check_count, check_fraction
-from thesislib.datasets.published import published
-from thesislib.evaluation.data import Problem, as_problems
-from thesislib.evaluation.splits import Split, group_folds, shuffled_folds, unshuffled_folds
+from thesislib._internal.arrays import evenly_spaced
+from thesislib._internal.parameters import check_choice, check_count, check_fraction
+from thesislib._internal.typing import Classifier, Split
+from thesislib.datasets import published
+from thesislib.decoders import Decoder
+from thesislib.evaluation.data import Datasets, Groups, PreparedData, prepare_datasets
+from thesislib.evaluation.metrics import Metrics
+from thesislib.evaluation.splits import group_folds, shuffled_folds, unshuffled_folds
 from thesislib.multiclass import ECOCClassifier
 
+# The UCI sets of Table 3.1 of the thesis.
 THESIS_SETS = (
-    *("balance", "thyroid", "iris", "car", "vehicle", "glass", "dermatology"),
-    *("segment", "ecoli", "zoo", "mfeat-mor", "pendigits", "optdigits"),
-)
+    "balance", "thyroid", "iris", "car", "vehicle", "glass", "dermatology",
+    "segment", "ecoli", "zoo", "mfeat-mor", "pendigits", "optdigits",
+)  # fmt: skip
+
+# Values for the parameters of these names, wherever a method has left them at None.
+Seeds: TypeAlias = dict[str, Any]
 
 
 class Fold(NamedTuple):
-    """``seeds`` holds values for the parameters of those names that a method has left at None."""
+    """One split of a data set: which it is, the positions of its rows, and the seeds for a method."""
 
     repeat: int
     number: int
     train: np.ndarray
     test: np.ndarray
-    seeds: dict[str, Any]
+    seeds: Seeds
+
+    @property
+    def random_state(self) -> int:
+        return self.seeds["random_state"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +55,7 @@ class Protocol:
     datasets : list of str
         The bundled data sets that the source uses.
     folds, repeats : int
-        Stratified cross-validation, so many times over.
+        The number of stratified folds, and how often the whole cross-validation is repeated.
     seed : int
         Shuffles the folds, and gives each its own value for every ``random_state`` left at None.
     shuffle : bool
@@ -48,19 +64,22 @@ class Protocol:
         For data whose makers marked test rows: cross-validate on all rows, cross-validate on the
         training part, or train on that part and test on the other.
     most_queries : int or None
-        Test on at most so many rows of each fold, evenly spaced.
+        Test on at most this many rows of each fold, evenly spaced.
     metric : str, function, or a list or dict of them
         As for :func:`evaluate`.
     significance : list of float
         The levels at which prediction sets are measured.
     base_learner : binary classifier or None
-        Replaces the one in ``methods``.
+        Replaces the base learner of the protocol's own ``methods``.
     """
 
     name: ClassVar[str] = "cv"
     # Whether a mean weights each fold by its test rows.
     pools_folds: ClassVar[bool] = False
+    # The number of the source's table for each metric. It is empty if nothing was published.
     _published_tables: ClassVar[dict[str, str]] = {}
+    # The keys that label a row of those tables.
+    _published_rows: ClassVar[list[str]] = ["dataset"]
 
     datasets: Sequence[str] = THESIS_SETS
     folds: int = 5
@@ -69,9 +88,9 @@ class Protocol:
     shuffle: bool = True
     given_split: str = "ignore"
     most_queries: int | None = None
-    metric: Any = "accuracy"
+    metric: Metrics = "accuracy"
     significance: Sequence[float] = (0.1,)
-    base_learner: Any = None
+    base_learner: Classifier | None = None
 
     def __post_init__(self) -> None:
         check_count("folds", self.folds, 2)
@@ -87,21 +106,22 @@ class Protocol:
         for level in self._as_list("significance"):
             check_fraction("significance", level, closed=True)
 
-    def _as_list(self, name: str) -> list[Any]:
+    def _as_list(self, name: str) -> list:
+        """Store an attribute as a list, even if one value was given, and return it."""
         given = getattr(self, name)
         items = [given] if np.isscalar(given) else list(given)
         object.__setattr__(self, name, items)
         return items
 
-    def _learner(self, default: Any = None) -> Any:
+    def _learner(self, default: Classifier | None = None) -> Classifier | None:
         return default if self.base_learner is None else clone(self.base_learner)
 
     @property
-    def methods(self) -> dict[str, Any]:
+    def methods(self) -> dict[str, Classifier]:
         """The source's methods under their published names, as new, unfitted estimators."""
         return {"ECOC, default": self.with_decoder("auto")}
 
-    def with_decoder(self, decoder: Any) -> ECOCClassifier:
+    def with_decoder(self, decoder: str | Decoder) -> ECOCClassifier:
         """Return a method that reads this protocol's trained columns by another decoder."""
         return ECOCClassifier(self._learner(), decoder=decoder)
 
@@ -112,42 +132,51 @@ class Protocol:
         metric = metric or next(iter(self._published_tables))
         check_choice("published metric", metric, self._published_tables)
         cells = published().set_index("table").loc[self._published_tables[metric]]
-        rows = ["dataset", "setting"] if self.name in ("3", "5") else ["dataset"]
-        return cells.pivot_table("value", rows, "method", sort=False)
+        return cells.pivot_table("value", index=self._published_rows, columns="method", sort=False)
 
     # The rest serves evaluate(), and is no part of the stable API.
 
-    def parameters(self) -> dict[str, Any]:
-        return {"name": self.name} | {item.name: getattr(self, item.name) for item in fields(self)}
+    def parameters(self) -> dict[str, object]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {"name": self.name} | values
 
-    def load(self, datasets: Any, groups: Any = None) -> dict[str, Problem]:
-        problems = as_problems(datasets, groups)
+    def load(self, datasets: Datasets, groups: Groups = None) -> dict[str, PreparedData]:
+        """Return each data set by name, with the rows that this protocol uses."""
+        prepared = prepare_datasets(datasets, groups)
         if self.given_split == "train":
-            return {name: problem.training_part() for name, problem in problems.items()}
-        return problems
+            return {name: data.training_part() for name, data in prepared.items()}
+        return prepared
 
-    def settings(self, estimator: Any) -> dict[str, Any]:
-        """Return the variants of a method to fit, by their labels. "" stands for all settings."""
+    def settings(self, estimator: Classifier) -> dict[str, Classifier]:
+        """Return a copy of a method for each *setting* that the protocol tries, such as "ridge=10".
+
+        A method that the protocol does not vary has the one setting "".
+        """
         return {"": estimator}
 
-    def repeats_of(self, estimator: Any) -> int:
+    def repeats_of(self, estimator: Classifier) -> int:
         return self.repeats
 
-    def seeds(self, repeat: int, fold: int) -> dict[str, Any]:
+    def seeds(self, repeat: int, fold: int) -> Seeds:
         return {"random_state": self.seed + repeat * self.folds + fold}
 
-    def _splits(self, data: Problem, repeat: int) -> list[Split]:
+    def _seed_of_repeat(self, repeat: int) -> int:
+        return int(np.random.default_rng([self.seed, repeat]).integers(2**31))
+
+    def _splits(self, data: PreparedData, repeat: int) -> list[Split]:
         if data.groups is not None:
-            seed = int(np.random.default_rng([self.seed, repeat]).integers(2**31))
-            return group_folds(data.y, data.groups, self.folds, seed if self.shuffle else None)
+            seed = self._seed_of_repeat(repeat) if self.shuffle else None
+            return group_folds(data.y, data.groups, self.folds, seed)
         if self.given_split == "holdout" and data.is_test is not None:
             return [(np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test))]
         if self.shuffle:
             return list(shuffled_folds(data.y, self.folds, self.seed, repeat))
         return unshuffled_folds(data.y, self.folds)
 
-    def split(self, data: Problem) -> Iterator[Fold]:
+    def split(self, data: PreparedData) -> Iterator[Fold]:
+        """Yield every fold of every repeat."""
         for repeat in range(self.repeats):
             for number, (train, test) in enumerate(self._splits(data, repeat)):
-                step = -(-len(test) // (self.most_queries or len(test)))
-                yield Fold(repeat, number, train, test[::step], self.seeds(repeat, number))
+                if self.most_queries is not None:
+                    test = test[evenly_spaced(len(test), self.most_queries)]
+                yield Fold(repeat, number, train, test, self.seeds(repeat, number))

@@ -1,19 +1,31 @@
 """The scores of an evaluation, and the tables that a paper makes of them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from thesislib._parameters import check_choice
+from thesislib._internal.parameters import check_choice
 from thesislib.evaluation.latex import escape, latex_table
 from thesislib.evaluation.metrics import LOWER_IS_BETTER
 from thesislib.stats import critical_difference_diagram
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The columns of Result.scores and Result.observations.
 SCORES = ["dataset", "setting", "method", "repeat", "fold", "metric", "value"]
 OBSERVATIONS = ["dataset", "setting", "method", "repeat", "fold", "value"]
-# Scores that differ by rounding error alone are ties.
+# Scores are ranked to this many decimals, so that those which differ by rounding error are ties.
 _DECIMALS = 10
+
+
+def _latex_number(value: float, decimals: int) -> str:
+    if pd.isna(value):
+        return "n/a"
+    # Adding 0 turns -0.0 into 0.0.
+    text = f"{value + 0:.{decimals}f}"
+    return escape(text.replace("-", "−"))
 
 
 class Result:
@@ -60,43 +72,44 @@ class Result:
         A method that has no setting is repeated in each of its data set's rows. If no method has
         one, the rows are the data sets. A fold that scored NaN makes its mean NaN.
         """
-        scores = self.scores[self.scores["metric"] == self._metric(metric)]
-        weights, keys = self._weights[scores.index], ["dataset", "setting", "method"]
-        totals = (
-            scores.assign(
-                value=scores["value"] * weights, weight=weights, gaps=scores["value"].isna()
-            )
-            .groupby(keys, sort=False)[["value", "weight", "gaps"]]
-            .sum()
-        )
-        means = (totals["value"] / totals["weight"]).mask(totals["gaps"] > 0).unstack("method")
-        rows = pd.MultiIndex.from_frame(scores[keys[:2]].drop_duplicates())
-        means = means.reindex(index=rows, columns=scores["method"].unique())
-        means = means.rename_axis(columns="method")
-        unset = means.index.get_level_values("setting") == ""
-        constant = means[unset].droplevel("setting")
-        if unset.all():
-            return constant
-        varied = means[~unset]
-        repeated = constant.reindex(varied.index.get_level_values("dataset"))
-        return varied.fillna(repeated.set_axis(varied.index))
+        means = self._means(self._metric(metric))
+        has_setting = means.index.get_level_values("setting") != ""
+        without_settings = means[~has_setting].droplevel("setting")
+        if not has_setting.any():
+            return without_settings
+        with_settings = means[has_setting]
+        repeated = without_settings.reindex(with_settings.index.get_level_values("dataset"))
+        return with_settings.fillna(repeated.set_axis(with_settings.index))
 
-    def _merits(self, metric: str | None, setting: str | None) -> pd.DataFrame:
+    def _means(self, metric: str) -> pd.DataFrame:
+        """Weighted means over the folds, with the rows and columns in order of first appearance."""
+        scores = self.scores[self.scores["metric"] == metric]
+        weights = self._weights[scores.index]
+        terms = scores.assign(
+            weighted=scores["value"] * weights, weight=weights, n_missing=scores["value"].isna()
+        )
+        cells = terms.groupby(["dataset", "setting", "method"], sort=False)
+        totals = cells[["weighted", "weight", "n_missing"]].sum()
+        means = (totals["weighted"] / totals["weight"]).mask(totals["n_missing"] > 0)
+        rows = pd.MultiIndex.from_frame(scores[["dataset", "setting"]].drop_duplicates())
+        table = means.unstack("method").reindex(index=rows, columns=scores["method"].unique())
+        return table.rename_axis(columns="method")
+
+    def _scores_to_rank(self, metric: str | None, setting: str | None) -> pd.DataFrame:
         """A row per data set, in which higher is better."""
-        if (
-            metric is None
-            and self._metric(None) == "error"
-            and "size" in set(self.scores["metric"])
-        ):
+        is_of_sets = self._metric(None) == "error" and "size" in set(self.scores["metric"])
+        if metric is None and is_of_sets:
             metric = "size"
         table = self.table(metric)
         if setting is not None:
             settings = table.index.unique("setting") if table.index.nlevels > 1 else []
             check_choice("setting", setting, list(settings))
             table = table.xs(setting, level="setting")
-        if table.isna().any(axis=None):
-            lacking = table.columns[table.isna().any()][0]
-            raise ValueError(f"The method {lacking!r} lacks some scores, so it cannot be ranked.")
+        incomplete = table.columns[table.isna().any()]
+        if len(incomplete):
+            raise ValueError(
+                f"The method {incomplete[0]!r} lacks some scores, so it cannot be ranked."
+            )
         table = table.groupby("dataset", sort=False).mean()
         return -table if self._metric(metric) in LOWER_IS_BETTER else table
 
@@ -105,22 +118,22 @@ class Result:
 
         The settings of a data set are no independent trials, so their scores are averaged first,
         unless ``setting`` picks one. Prediction sets are ranked by their size by default, since a
-        valid machine errs as often as it is asked to.
+        valid conformal method errs as often as its significance level asks.
         """
-        merits = self._merits(metric, setting).round(_DECIMALS)
-        return merits.rank(axis=1, ascending=False).mean().rename("rank")
+        scores = self._scores_to_rank(metric, setting).round(_DECIMALS)
+        return scores.rank(axis=1, ascending=False).mean().rename("rank")
 
     def diagram(
-        self, metric: str | None = None, *, setting: str | None = None, ax: Any = None
-    ) -> Any:
+        self, metric: str | None = None, *, setting: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """Draw the critical-difference diagram of :meth:`ranks`, and return its matplotlib Axes.
 
         It needs matplotlib, and at least two data sets and two methods.
         """
-        merits = self._merits(metric, setting)
-        if min(merits.shape) < 2:
+        scores = self._scores_to_rank(metric, setting)
+        if min(scores.shape) < 2:
             raise ValueError("The diagram needs two or more data sets, and two or more methods.")
-        return critical_difference_diagram(merits, list(merits.columns), ax=ax)
+        return critical_difference_diagram(scores, list(scores.columns), ax=ax)
 
     def to_latex(
         self,
@@ -139,12 +152,11 @@ class Result:
             decimals = 1 if metric in ("accuracy", "balanced_accuracy") else 3
         table = self.table(metric).round(decimals)
         best = table.min(axis=1) if metric in LOWER_IS_BETTER else table.max(axis=1)
-        cells = table.map(
-            lambda x: "n/a" if pd.isna(x) else escape(f"{x + 0:.{decimals}f}".replace("-", "−"))
-        )
-        cells = cells.mask(
-            table.eq(best, axis=0) & (metric != "error"), cells.map(r"\textbf{{{}}}".format)
-        )
-        return latex_table(
-            cells, f"Mean {metric.replace('_', ' ')}." if caption is None else caption, label
-        )
+        cells = table.map(_latex_number, decimals=decimals)
+        # A valid conformal method errs as often as it is asked to, so no error rate is the best.
+        if metric != "error":
+            is_best = table.eq(best, axis=0)
+            cells = cells.mask(is_best, cells.map(lambda cell: rf"\textbf{{{cell}}}"))
+        if caption is None:
+            caption = f"Mean {metric.replace('_', ' ')}."
+        return latex_table(cells, caption, label)

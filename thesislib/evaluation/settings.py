@@ -1,15 +1,11 @@
-"""The environment variables through which the command line steers a notebook's kernel."""
+"""The environment variables that give the runner its defaults. The command line sets them too."""
 
 import os
 from pathlib import Path
 
-from thesislib._progress import PROGRESS as PROGRESS
-
-JOBS = "THESISLIB_JOBS"
-CACHE = "THESISLIB_CACHE"
-SCHEDULER = "THESISLIB_SCHEDULER"
-OUT = "THESISLIB_OUT"
-WORKDIR = "THESISLIB_WORKDIR"
+JOBS = "THESISLIB_JOBS"  # the number of worker processes
+CACHE = "THESISLIB_CACHE"  # the folder of finished tasks
+SCHEDULER = "THESISLIB_SCHEDULER"  # the address of a Dask scheduler
 
 
 def path_setting(name: str) -> Path | None:

@@ -2,15 +2,13 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
 
-from thesislib._folds import class_balanced_folds
-from thesislib._parameters import check_count
-
-Split = tuple[np.ndarray, np.ndarray]
+from thesislib._internal.arrays import class_balanced_folds
+from thesislib._internal.parameters import check_count
+from thesislib._internal.typing import Split
 
 
 def shuffled_folds(y: np.ndarray, folds: int, *seed: int) -> Iterator[Split]:
@@ -19,10 +17,12 @@ def shuffled_folds(y: np.ndarray, folds: int, *seed: int) -> Iterator[Split]:
     return class_balanced_folds(y, folds, np.random.default_rng(seed))
 
 
-def _splits(splitter: Any, y: np.ndarray, *groups: np.ndarray) -> list[Split]:
+def _splits(
+    splitter: BaseCrossValidator, y: np.ndarray, groups: np.ndarray | None = None
+) -> list[Split]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        return list(splitter.split(y, y, *groups))
+        return list(splitter.split(X=y, y=y, groups=groups))
 
 
 def unshuffled_folds(y: np.ndarray, folds: int) -> list[Split]:
@@ -31,7 +31,10 @@ def unshuffled_folds(y: np.ndarray, folds: int) -> list[Split]:
 
 
 def group_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int | None) -> list[Split]:
-    """Keep each group in one fold, and the classes as even as that allows. None does not shuffle."""
+    """Return folds that keep each group whole, with the classes as even as that allows.
+
+    With ``seed=None``, nothing is shuffled.
+    """
     n_groups = len(np.unique(groups))
     if n_groups < folds:
         raise ValueError(
@@ -40,4 +43,5 @@ def group_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int | None)
     if seed is not None:
         # The splitter breaks ties by the groups' numbers, so shuffle those.
         groups = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-    return [split for split in _splits(StratifiedGroupKFold(folds), y, groups) if len(split[1])]
+    splits = _splits(StratifiedGroupKFold(folds), y, groups)
+    return [(train, test) for train, test in splits if len(test)]

@@ -1,55 +1,78 @@
-"""One method on one fold: the task that :func:`evaluate` hands to a worker."""
+"""A *trial* is one method on one fold: the task that :func:`evaluate` hands to a worker."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from thesislib.evaluation.data import Problem, Rows
-from thesislib.evaluation.metrics import Score, Scorer
-from thesislib.evaluation.protocol import Fold
+from thesislib._internal.typing import Classifier
+from thesislib.evaluation.data import LabelledRows, PreparedData
+from thesislib.evaluation.metrics import MetricSet, Score
+from thesislib.evaluation.protocol import Fold, Seeds
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.learners.pairwise import is_pairwise, kernel_against
 
+# Takes a fitted model with its training and test rows, and returns anything that pickles.
+Observer: TypeAlias = Callable[[Classifier, LabelledRows, LabelledRows], object]
 
-class Outcome(NamedTuple):
-    """Triples of setting, metric and value; what was observed, by setting; and the warnings."""
+
+class TrialResult(NamedTuple):
+    """What one trial found.
+
+    ``observed`` has what the observer returned for each *setting*, such as "ridge=10". ``warned`` has
+    the message and category of each warning.
+    """
 
     scores: list[Score]
-    observed: dict[str, Any]
+    observed: dict[str, object]
     warned: list[tuple[str, type[Warning]]]
 
 
-def seeded(estimator: Any, seeds: Mapping[str, Any]) -> Any:
-    """Copy an estimator, and fill in the seeds that it leaves open."""
+def parts_by_prefix(estimator: Classifier) -> dict[str, object]:
+    """The estimator and its nested parameters, under the prefixes that ``set_params`` gives them."""
+    nested = {f"{name}__": part for name, part in estimator.get_params().items()}
+    return {"": estimator} | nested
+
+
+def with_seeds(estimator: Classifier, seeds: Seeds) -> Classifier:
+    """Copy an estimator, and give ``seeds`` to the parameters of those names that are None."""
     estimator = clone(estimator)
-    parameters = estimator.get_params()
-    # Our ensembles seed their own parts, as they would outside an evaluation.
-    parts = {"": estimator} | {f"{name}__": part for name, part in parameters.items()}
-    owners = sorted(prefix for prefix, part in parts.items() if isinstance(part, BaseLearnerOwner))
-    chosen = {}
-    for name in (name for name, value in parameters.items() if value is None):
-        owner = next((prefix for prefix in owners if name.startswith(prefix)), None)
-        key = name.rpartition("__")[2] if owner is None else name.removeprefix(owner)
-        if key in seeds:
-            chosen[name] = seeds[key]
-    return estimator.set_params(**chosen)
+    # Our ensembles seed their own learner, code and decoder, as they would outside an evaluation. So
+    # a parameter inside an ensemble is set only if ``seeds`` has its path, such as code__random_state.
+    ensembles = sorted(
+        prefix
+        for prefix, part in parts_by_prefix(estimator).items()
+        if isinstance(part, BaseLearnerOwner)
+    )
+    changes = {}
+    for name, value in estimator.get_params().items():
+        enclosing = [prefix for prefix in ensembles if name.startswith(prefix)]
+        seed_name = name.removeprefix(enclosing[0]) if enclosing else name.rpartition("__")[2]
+        if value is None and seed_name in seeds:
+            changes[name] = seeds[seed_name]
+    return estimator.set_params(**changes)
 
 
-def _portable(category: type[Warning]) -> type[Warning]:
-    """A user's own kind of warning might not unpickle from the cache."""
-    known = ("builtins", "sklearn.exceptions")
-    return next(kind for kind in category.__mro__ if kind.__module__ in known)
+def _standard_category(category: type[Warning]) -> type[Warning]:
+    """Return the nearest base class of a warning that Python or scikit-learn defines.
+
+    A user's own class of warning might not unpickle from the cache.
+    """
+    standard_modules = ("builtins", "sklearn.exceptions")
+    return next(base for base in category.__mro__ if base.__module__ in standard_modules)
 
 
 @contextmanager
 def _global_seed(seed: int) -> Iterator[None]:
-    """A splitter, or an estimator inside a grid, has a seed that no parameter leads to."""
+    """Seed NumPy's global generator inside the block.
+
+    That covers the randomness which ``set_params`` cannot reach, such as that of a splitter.
+    """
     before = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed)  # noqa: NPY002
     try:
@@ -58,52 +81,60 @@ def _global_seed(seed: int) -> Iterator[None]:
         np.random.set_state(before)  # noqa: NPY002
 
 
-def _takes_groups(model: Any) -> bool:
-    routing = getattr(getattr(model, "cv", None), "get_metadata_routing", None)
-    splits_by_group = routing is not None and routing().consumes("split", ["groups"])
-    return bool(splits_by_group) or has_fit_parameter(model, "groups")
+def _takes_groups(model: Classifier) -> bool:
+    """Whether ``fit`` has that parameter, or the model is a search whose splitter needs groups."""
+    if has_fit_parameter(model, "groups"):
+        return True
+    splitter = getattr(model, "cv", None)
+    if splitter is None or not hasattr(splitter, "get_metadata_routing"):
+        return False
+    return bool(splitter.get_metadata_routing().consumes("split", ["groups"]))
 
 
-def _fit(estimator: Any, train: Rows, data: Problem, fold: Fold) -> Any:
-    model = seeded(estimator, fold.seeds)
+def _fit(
+    estimator: Classifier, data: PreparedData, fold: Fold
+) -> tuple[Classifier, LabelledRows, LabelledRows]:
+    """Return the fitted model, its training rows and its test rows."""
+    train, test = data.parts(fold.train, fold.test)
+    if is_pairwise(estimator):
+        train = train._replace(X=kernel_against(train.X, fold.train))
+        test = test._replace(X=kernel_against(test.X, fold.train))
+    model = with_seeds(estimator, fold.seeds)
     if data.groups is not None and _takes_groups(model):
-        model.fit(*train, groups=data.groups[fold.train])
+        model.fit(train.X, train.y, groups=data.groups[fold.train])
     else:
-        model.fit(*train)
-    return model
+        model.fit(train.X, train.y)
+    return model, train, test
 
 
 def run_trial(
     label: str,
-    settings: Mapping[str, Any],
-    data: Problem,
+    settings: Mapping[str, Classifier],
+    data: PreparedData,
     fold: Fold,
-    scorer: Scorer,
-    observe: Callable[..., Any] | None,
-    config: Mapping[str, Any],
-) -> Outcome:
-    """``config`` is scikit-learn's configuration in the calling process."""
-    scores, observed = [], {}
+    metrics: MetricSet,
+    observe: Observer | None,
+    sklearn_config: Mapping[str, object],
+) -> TrialResult:
+    """Fit and score a method in each of its ``settings``. ``label`` names the trial in an error."""
+    scores = []
+    observed = {}
     try:
         with (
-            config_context(**config),
-            _global_seed(fold.seeds["random_state"]),
+            config_context(**sklearn_config),
+            _global_seed(fold.random_state),
             warnings.catch_warnings(record=True) as caught,
         ):
             warnings.simplefilter("always")
             for setting, estimator in settings.items():
-                train, test = data.parts(fold.train, fold.test)
-                if is_pairwise(estimator):
-                    train, test = ((kernel_against(X, fold.train), y) for X, y in (train, test))
-                model = _fit(estimator, train, data, fold)
-                scores += [
-                    (", ".join(filter(None, (setting, level))), metric, value)
-                    for level, metric, value in scorer.scores(model, *test)
-                ]
+                model, train, test = _fit(estimator, data, fold)
+                for score in metrics.scores(model, test.X, test.y):
+                    both_settings = ", ".join(filter(None, [setting, score.setting]))
+                    scores.append(score._replace(setting=both_settings))
                 if observe is not None:
                     observed[setting] = observe(model, train, test)
     except Exception as error:
         error.add_note(f"While evaluating {label}, in fold {fold.number}.")
         raise
-    warned = dict.fromkeys((str(one.message), _portable(one.category)) for one in caught)
-    return Outcome(scores, observed, list(warned))
+    warned = [(str(warning.message), _standard_category(warning.category)) for warning in caught]
+    return TrialResult(scores, observed, list(dict.fromkeys(warned)))

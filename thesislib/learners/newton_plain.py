@@ -1,12 +1,21 @@
-"""Newton's method for ridge logistic problems in plain NumPy, which needs no compiling.
+"""The textbook Newton's method for ridge logistic problems, in NumPy, which needs no compiling.
 
-On a small table it takes milliseconds, where the first use of the kernels takes many seconds.
+On a small table it takes milliseconds, where the first use of the compiled solver takes many
+seconds. It is also faster there than :mod:`thesislib.learners.newton_cg`. The terms are those of
+:mod:`thesislib.learners.newton`. A sample's *margin* is its log-odds times its sign.
 """
 
 import numpy as np
 from scipy.special import expit
 
-from thesislib.learners.newton import MAX_ROUNDS
+from thesislib.learners.newton import (
+    BACKTRACKING,
+    DIAGONAL_FLOOR,
+    LOSS_SLACK,
+    MAX_BACKTRACKS,
+    MAX_ROUNDS,
+    SUFFICIENT_DECREASE,
+)
 
 
 def minimize_plain(
@@ -17,34 +26,43 @@ def minimize_plain(
     tolerance: float,
 ) -> tuple[np.ndarray, bool]:
     """Solve the problems of :func:`thesislib.learners.newton.minimize_dense`, one by one."""
-    solved = [_minimize(design * own, weights, penalty, tolerance) for own in signs]
-    return np.array([coef for coef, _ in solved]), all(converged for _, converged in solved)
+    coef = np.empty((len(signs), len(design)))
+    all_converged = True
+    for problem, problem_signs in enumerate(signs):
+        coef[problem], converged = _minimize(design * problem_signs, weights, penalty, tolerance)
+        all_converged &= converged
+    return coef, all_converged
 
 
 def _minimize(
-    signed: np.ndarray, weights: np.ndarray, penalty: np.ndarray, tolerance: float
+    signed_design: np.ndarray, weights: np.ndarray, penalty: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, bool]:
-    def objective(coef: np.ndarray) -> tuple[float, np.ndarray]:
-        margins = coef @ signed
+    """Solve one problem. Each sample in the design has been multiplied by its sign."""
+
+    def loss_and_margins(coef: np.ndarray) -> tuple[float, np.ndarray]:
+        margins = coef @ signed_design
         return weights @ np.logaddexp(0, -margins) + penalty @ coef**2, margins
 
-    coef = np.zeros(len(signed))
-    loss, margins = objective(coef)
+    coef = np.zeros(len(signed_design))
+    loss, margins = loss_and_margins(coef)
     for _ in range(MAX_ROUNDS):
-        wrong = weights * expit(-margins)
-        gradient = 2 * penalty * coef - signed @ wrong
-        scaled = signed * np.sqrt(wrong * expit(margins))
+        weighted_errors = weights * expit(-margins)
+        gradient = 2 * penalty * coef - signed_design @ weighted_errors
+        scaled = signed_design * np.sqrt(weighted_errors * expit(margins))
         hessian = scaled @ scaled.T
-        # The floor keeps it regular where features repeat and the penalty is lost in rounding.
-        np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-13) + 2 * penalty + 1e-300)
+        # The 1e-300 keeps the intercept's entry above 0 when all the curvatures vanish.
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + DIAGONAL_FLOOR) + 2 * penalty + 1e-300)
         step = np.linalg.solve(hessian, gradient)
-        decrement, length = abs(gradient @ step), 1.0
+        decrement = abs(gradient @ step)
         if decrement <= tolerance * loss:
             return coef - step, True
-        for _ in range(60):
-            trial, margins = objective(coef - length * step)
-            if trial <= loss * (1 + 1e-11) - 1e-4 * length * decrement:
+
+        length = 1.0
+        for _ in range(MAX_BACKTRACKS):
+            trial_loss, margins = loss_and_margins(coef - length * step)
+            if trial_loss <= loss * (1 + LOSS_SLACK) - SUFFICIENT_DECREASE * length * decrement:
                 break
-            length *= 0.3
-        coef, loss = coef - length * step, trial
+            length *= BACKTRACKING
+        coef = coef - length * step
+        loss = trial_loss
     return coef, False

@@ -1,24 +1,49 @@
 """Solving ridge logistic problems again after one row is added, from their earlier solutions.
 
-One row barely moves a fit, so the old rows keep the Hessian that they had. Each step minimises
-that quadratic model plus the exact loss of the new row, and one pass over the old rows checks it.
+The terms and the rounds are those of :mod:`thesislib.learners.newton`, but the step differs.
+One row barely moves a fit, so the loss of the old rows is close to a quadratic, with the Hessian H
+that they had. Each step minimises that quadratic plus the *exact* loss of the added row, and one
+sweep over the old rows checks it. H is computed again only if progress is slow.
+
+The *influence* of the added row x is H⁻¹x, the direction in which it moves the coefficients. Its
+*leverage* is xᵀH⁻¹x, and its *margin* is its log-odds times its sign.
 """
 
 import numpy as np
 
-from thesislib._compiled import error_probability, exp_minus_abs, kernel, log1p_unit
-from thesislib.learners.newton import inner, solve_factored, unpack_and_factorize
-from thesislib.learners.sweep import sweep
+from thesislib._internal.jit import compiled, error_probability, exp_minus_abs, log1p_unit
+from thesislib.learners.newton import (
+    BACKTRACKING,
+    LOSS_SLACK,
+    STATE,
+    factorize,
+    inner,
+    is_acceptable,
+    next_trials,
+    solve_factored,
+)
+from thesislib.learners.sweep import Evaluation, sweep
 
+# A problem that needs more rounds is left to the caller, which fits it from scratch.
 _MAX_ROUNDS = 40
+# A decrement that stays above this share of the one before it calls for a new Hessian.
 _SLOW_PROGRESS = 1e-2
-# The squared error left in the Hessian's norm. It puts the log-odds within about 1e-8.
+# The decrement that may be left after the last step. It puts the log-odds within about 1e-8.
 _TOLERANCE = 1e-17
+# The last step is assumed to leave this many times the share of the decrement that the step before
+# it left ...
+_SAFETY_FACTOR = 10
+# ... and no less than this share.
+_MIN_SHARE_LEFT = 1e-5
+# The search for the added row's margin ends after this many steps ...
+_MAX_MARGIN_STEPS = 60
+# ... or at a step smaller than this.
+_MARGIN_TOLERANCE = 1e-9
 
 
-@kernel
+@compiled
 def _added_loss(coef: np.ndarray, row: np.ndarray, sign: float, penalty: np.ndarray) -> float:
-    """The penalty, plus the log-loss of the new row."""
+    """The log-loss of the added row, plus the penalty."""
     margin = sign * inner(row, coef)
     loss = log1p_unit(exp_minus_abs(margin)) - min(margin, 0.0)
     for i in range(len(coef)):
@@ -26,115 +51,123 @@ def _added_loss(coef: np.ndarray, row: np.ndarray, sign: float, penalty: np.ndar
     return loss
 
 
-@kernel
+@compiled
 def _model_step(
     factor: np.ndarray,
-    pull: np.ndarray,
+    influence: np.ndarray,
     gradient: np.ndarray,
     coef: np.ndarray,
     row: np.ndarray,
     sign: float,
     step: np.ndarray,
 ) -> float:
-    """Write the model's step, and return its slope. ``pull`` is H⁻¹ times the new row.
+    """Write the step that minimises the quadratic plus the row's loss, and return its decrement.
 
-    ``gradient`` leaves the new row out. That row acts along ``pull`` alone, so its margin m
-    solves the scalar equation m = m₀ + leverage · σ(-m).
+    ``gradient`` leaves the added row out. Newton's step for it would give the row some margin m₀.
+    The row then moves the coefficients along its influence alone, so its final margin m solves the
+    scalar equation m = m₀ + leverage / (1 + exp(m)).
     """
     solve_factored(factor, gradient, step)
-    leverage, before = inner(row, pull), sign * inner(row, coef)
-    free = before - sign * inner(row, step)
+    leverage = inner(row, influence)
+    current_margin = sign * inner(row, coef)
+    margin_without_row = current_margin - sign * inner(row, step)
+
     # From the point of inflection, Newton's method never overshoots.
     margin = 0.0
-    for _ in range(60):
+    for _ in range(_MAX_MARGIN_STEPS):
         error = error_probability(margin)
-        change = (margin - free - leverage * error) / (1 + leverage * error * (1 - error))
+        excess = margin - margin_without_row - leverage * error
+        change = excess / (1 + leverage * error * (1 - error))
         margin -= change
-        if abs(change) < 1e-9:
+        if abs(change) < _MARGIN_TOLERANCE:
             break
-    force, force_before = sign * error_probability(margin), sign * error_probability(before)
-    slope = 0.0
+
+    residual = sign * error_probability(margin)
+    current_residual = sign * error_probability(current_margin)
+    decrement = 0.0
     for i in range(len(step)):
-        step[i] -= force * pull[i]
-        slope += step[i] * (gradient[i] - force_before * row[i])
-    return abs(slope)
+        step[i] -= residual * influence[i]
+        decrement += step[i] * (gradient[i] - current_residual * row[i])
+    return abs(decrement)
 
 
-@kernel
+@compiled
+def _record_progress(state: np.record, loss: float, decrement: float, is_first: bool) -> None:
+    """After an accepted candidate, decide if one more step is enough, or if a new Hessian is needed."""
+    progress = 1.0 if is_first else decrement / state.decrement
+    share_left = min(1.0, max(_SAFETY_FACTOR * progress, _MIN_SHARE_LEFT))
+    state.is_done = decrement * share_left <= _TOLERANCE * min(1.0, loss)
+    state.wants_hessian = not is_first and progress > _SLOW_PROGRESS
+    state.loss = loss
+    state.decrement = decrement
+    state.step_length = 1.0
+
+
+@compiled
 def minimize_with_row(
     design: np.ndarray,
     signs: np.ndarray,
     start: np.ndarray,
-    at_start: tuple[np.ndarray, np.ndarray, np.ndarray],
+    at_start: Evaluation,
     row: np.ndarray,
     penalty: np.ndarray,
-    single_precision: bool,
-    coef: np.ndarray,
-) -> np.ndarray:
-    """Solve each problem with ``row`` added as a negative, and then each with it as a positive.
+    is_well_conditioned: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Solve each column's problem with ``row`` added as a negative, and then each as a positive.
 
-    ``at_start`` is :func:`sweep` at the coefficients ``start``. The solutions go into ``coef``.
-    Returns which problems converged.
+    ``signs`` has a row for each column of the code. ``start`` has their earlier solutions, and
+    ``at_start`` is the sweep at those, with all Hessians. Returns the coefficients of the
+    2 * n_columns problems, and which of them converged.
     """
     n_columns, width = start.shape
     n_problems = 2 * n_columns
     weights = np.ones(design.shape[1])
+    states = np.zeros(n_problems, STATE)
+    coef = np.empty((n_problems, width))
+    steps = np.zeros((n_problems, width))
     factors = np.empty((n_problems, width, width))
-    pulls, steps = np.empty_like(coef), np.empty_like(coef)
-    losses, slopes = np.empty(n_problems), np.full(n_problems, np.inf)
-    lengths = np.ones(n_problems)
-    running = np.ones(n_problems, dtype=np.bool_)
-    wants_hessian = np.ones(n_problems, dtype=np.bool_)
-    order, columns = np.arange(n_problems), np.arange(n_problems) % n_columns
-    trials, gradient = np.empty_like(coef), np.empty(width)
-    for p in range(n_problems):
+    influences = np.empty((n_problems, width))
+    gradient = np.empty(width)
+    for problem, state in enumerate(states):
+        state.wants_hessian = True
         for i in range(width):
-            trials[p, i] = start[columns[p], i]
-    n_running = n_problems
-    old_losses, old_gradients, packed = at_start
+            coef[problem, i] = start[problem % n_columns, i]
 
+    old_rows = at_start
     for round_number in range(_MAX_ROUNDS):
-        for k in range(n_running):
-            p = order[k]
-            at = k if round_number else columns[k]
-            sign = -1.0 if p < n_columns else 1.0
-            loss = old_losses[at] + _added_loss(trials[k], row, sign, penalty)
-            if round_number and not loss <= losses[p] * (1 + 1e-11) - 1e-4 * lengths[p] * slopes[p]:
-                lengths[p] *= 0.3
-                wants_hessian[p] = True
-                continue
-            if wants_hessian[p]:
-                unpack_and_factorize(packed[at], 1.0, penalty, factors[p])
-                solve_factored(factors[p], row, pulls[p])
-            for i in range(width):
-                gradient[i] = old_gradients[at, i] + 2 * penalty[i] * trials[k, i]
-            slope = _model_step(factors[p], pulls[p], gradient, trials[k], row, sign, steps[p])
-            progress = slope / slopes[p] if round_number else 1.0
-            left = slope * min(1.0, max(10 * progress, 1e-5))
-            running[p] = not left <= _TOLERANCE * min(1.0, loss)
-            for i in range(width):
-                coef[p, i] = trials[k, i] - (0.0 if running[p] else steps[p, i])
-            wants_hessian[p] = round_number > 0 and progress > _SLOW_PROGRESS
-            losses[p], slopes[p], lengths[p] = loss, slope, 1.0
-
-        n_running = n_hessians = 0
-        for wanted in (True, False):
-            for p in range(n_problems):
-                if running[p] and wants_hessian[p] == wanted:
-                    order[n_running], columns[n_running] = p, p % n_columns
-                    for i in range(width):
-                        trials[n_running, i] = coef[p, i] - lengths[p] * steps[p, i]
-                    n_running += 1
-                    n_hessians += wanted
-        if n_running == 0:
+        is_first = round_number == 0
+        problems, candidates, n_hessians = next_trials(states, coef, steps)
+        if len(problems) == 0:
             break
-        old_losses, old_gradients, packed = sweep(
-            design,
-            signs,
-            weights,
-            columns[:n_running],
-            trials[:n_running],
-            n_hessians,
-            single_precision,
-        )
-    return ~running
+        columns = problems % n_columns
+        if not is_first:
+            old_rows = sweep(
+                design, signs, weights, columns, candidates, n_hessians, is_well_conditioned
+            )
+
+        for k, problem in enumerate(problems):
+            state = states[problem]
+            candidate = candidates[k]
+            factor = factors[problem]
+            influence = influences[problem]
+            step = steps[problem]
+            sign = -1.0 if problem < n_columns else 1.0
+            # At the start, a column's two problems share one evaluation.
+            position = columns[k] if is_first else k
+            loss = old_rows.losses[position] + _added_loss(candidate, row, sign, penalty)
+            if not (is_first or is_acceptable(state, loss, LOSS_SLACK)):
+                state.step_length *= BACKTRACKING
+                state.wants_hessian = True
+                continue
+
+            if state.wants_hessian:
+                factorize(old_rows.hessians[position], 1.0, penalty, factor)
+                solve_factored(factor, row, influence)
+            for i in range(width):
+                gradient[i] = old_rows.gradients[position, i] + 2 * penalty[i] * candidate[i]
+            decrement = _model_step(factor, influence, gradient, candidate, row, sign, step)
+            _record_progress(state, loss, decrement, is_first)
+            # The last step is too small to need checking.
+            for i in range(width):
+                coef[problem, i] = candidate[i] - step[i] if state.is_done else candidate[i]
+    return coef, states["is_done"]

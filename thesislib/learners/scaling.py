@@ -1,13 +1,27 @@
-"""Weighted z-scores that survive huge, tiny and constant features."""
+"""Weighted z-scores that survive huge, tiny and constant features.
 
-from typing import Any, NamedTuple
+Each feature is divided by its *magnitude*, a typical absolute value, before it is squared, so that
+no square overflows or vanishes. The magnitude is at least 1e-300, so that a feature of zeros can be
+divided too. A feature's *spread* is its standard deviation over its magnitude. It is *constant* if its
+deviation is within the rounding error of its mean, ``n_samples * eps * |mean|``, as in scikit-learn's
+``StandardScaler``.
+
+The solvers take a *design*: the transposed z-scores, above a row of ones for the intercept. It can
+be built in two ways. :func:`compiled_z_scores` makes no temporary copy of the table, which counts
+when every column of a code has its own rows. :func:`plain_z_scores` needs no compiling.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from thesislib._compiled import kernel
+from thesislib._internal.jit import compiled
+from thesislib._internal.typing import Matrix
 
 _EPSILON = np.finfo(float).eps
+# The rows that are transposed at a time, so that they stay in the processor's cache.
+_BLOCK_ROWS = 64
 
 
 class Moments(NamedTuple):
@@ -17,81 +31,105 @@ class Moments(NamedTuple):
     deviation: np.ndarray
 
 
-@kernel
-def by_feature(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def plain_array(X: np.ndarray) -> np.ndarray:
+    """Return X as writable floats in C order. numba compiles anew for each other layout."""
+    return np.require(X, dtype=float, requirements=["C", "W", "A"])
+
+
+@compiled
+def _transpose(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the transpose of ``X[rows]``, and below it a row of ones."""
     design = np.empty((X.shape[1] + 1, len(rows)))
-    for start in range(0, len(rows), 64):
-        part = rows[start : start + 64]
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block = rows[start : start + _BLOCK_ROWS]
         for j in range(X.shape[1]):
-            own = design[j, start:]
-            for n in range(len(part)):
-                own[n] = X[part[n], j]
+            destination = design[j, start:]
+            for n in range(len(block)):
+                destination[n] = X[block[n], j]
     for n in range(len(rows)):
         design[-1, n] = 1.0
     return design
 
 
-@kernel
-def standardize(design: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Turn the features of :func:`by_feature` into z-scores, or zeros. Returns their moments."""
-    means, deviations = np.zeros(len(design) - 1), np.zeros(len(design) - 1)
+@compiled
+def _standardize(design: np.ndarray, weights: np.ndarray) -> Moments:
+    """Turn all rows but the last into z-scores, in place. A constant feature becomes zeros."""
+    n_features = len(design) - 1
+    means = np.zeros(n_features)
+    deviations = np.zeros(n_features)
     shares = weights * (1 / weights.sum())
-    for j in range(len(means)):
+    for j in range(n_features):
         values = design[j]
-        mean = size = variance = 0.0
+        mean = 0.0
+        magnitude = 0.0
         for n in range(len(values)):
             mean += shares[n] * values[n]
-            size += shares[n] * abs(values[n])
-        inverse = 1 / max(size, 1e-300)
+            magnitude += shares[n] * abs(values[n])
+
+        inverse = 1 / max(magnitude, 1e-300)
+        variance = 0.0
         for n in range(len(values)):
             values[n] = (values[n] - mean) * inverse
             variance += shares[n] * values[n] * values[n]
-        varies = np.sqrt(variance) * size > len(values) * _EPSILON * abs(mean)
-        means[j], deviations[j] = mean, np.sqrt(variance) * max(size, 1e-300) if varies else 0.0
-        inverse = 1 / np.sqrt(variance) if varies else 0.0
+
+        spread = np.sqrt(variance)
+        varies = spread * magnitude > len(values) * _EPSILON * abs(mean)
+        means[j] = mean
+        deviations[j] = spread * max(magnitude, 1e-300) if varies else 0.0
+        inverse = 1 / spread if varies else 0.0
         for n in range(len(values)):
             values[n] *= inverse
-    return means, deviations
+    return Moments(means, deviations)
+
+
+def compiled_z_scores(
+    X: np.ndarray, rows: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, Moments]:
+    """Return the design of ``X[rows]``, and its moments. X comes from :func:`plain_array`."""
+    design = _transpose(X, rows)
+    return design, _standardize(design, weights)
 
 
 def plain_z_scores(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Moments]:
-    """What :func:`by_feature` and :func:`standardize` give, with nothing to compile."""
+    """Return the design of X, and its moments."""
+    n_samples, n_features = X.shape
     shares = weights / weights.sum()
-    mean, size = shares @ X, np.maximum(shares @ np.abs(X), 1e-300)
-    centred = (X - mean) / size
+    mean = shares @ X
+    magnitude = np.maximum(shares @ np.abs(X), 1e-300)
+    centred = (X - mean) / magnitude
     spread = np.sqrt(np.einsum("i,ij,ij->j", shares, centred, centred))
-    varies = spread * size > len(X) * _EPSILON * np.abs(mean)
-    design = np.ones((X.shape[1] + 1, len(X)))
+    deviation = spread * magnitude
+    varies = deviation > n_samples * _EPSILON * np.abs(mean)
+    design = np.ones((n_features + 1, n_samples))
     design[:-1] = (centred / np.where(varies, spread, np.inf)).T
-    return design, Moments(mean, spread * size * varies)
+    return design, Moments(mean, deviation * varies)
 
 
-def _sparse_moments(X: Any, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    X = X.tocoo(copy=True)
-    X.sum_duplicates()
+def _sparse_moments(X: sparse.csr_array, weights: np.ndarray) -> Moments:
+    n_samples, n_features = X.shape
+    shares = weights / weights.sum()
+    cells = X.tocoo(copy=True)
+    cells.sum_duplicates()
 
-    def summed(values: np.ndarray) -> np.ndarray:
-        return np.bincount(X.col, shares[X.row] * values, X.shape[1])
+    def weighted_sums(values: np.ndarray) -> np.ndarray:
+        return np.bincount(cells.col, weights=shares[cells.row] * values, minlength=n_features)
 
-    unit = np.full(X.shape[1], 1e-300)
-    np.maximum.at(unit, X.col, np.abs(X.data))
-    mean = summed(X.data)
-    has_zeros = np.bincount(X.col, minlength=X.shape[1]) < X.shape[0]
-    zero_share = has_zeros * np.maximum(1 - summed(np.ones(X.nnz)), 0)
-    variance = summed(((X.data - mean[X.col]) / unit[X.col]) ** 2)
-    return mean, np.sqrt(variance + zero_share * (mean / unit) ** 2) * unit
+    magnitude = np.full(n_features, 1e-300)
+    np.maximum.at(magnitude, cells.col, np.abs(cells.data))
+    mean = weighted_sums(cells.data)
+    variance_of_stored = weighted_sums(((cells.data - mean[cells.col]) / magnitude[cells.col]) ** 2)
 
-
-def moments(X: Any, weights: np.ndarray) -> Moments:
-    """Return the moments that ``StandardScaler`` would learn, with its test for a constant."""
-    if not sparse.issparse(X):
-        return Moments(*standardize(by_feature(plain_array(X), np.arange(len(X))), weights))
-    mean, deviation = _sparse_moments(X, weights / weights.sum())
-    deviation[deviation <= len(weights) * _EPSILON * np.abs(mean)] = 0
+    # Rounding must not give a share of zeros to a feature that has none.
+    has_zeros = np.bincount(cells.col, minlength=n_features) < n_samples
+    share_of_zeros = has_zeros * np.maximum(1 - weighted_sums(np.ones(cells.nnz)), 0)
+    deviation = np.sqrt(variance_of_stored + share_of_zeros * (mean / magnitude) ** 2) * magnitude
+    deviation[deviation <= n_samples * _EPSILON * np.abs(mean)] = 0
     return Moments(mean, deviation)
 
 
-def plain_array(X: np.ndarray) -> np.ndarray:
-    """The kernels would be compiled anew for each other layout."""
-    return np.require(X, float, ["C", "W", "A"])
+def moments(X: Matrix, weights: np.ndarray) -> Moments:
+    """Return the moments that ``StandardScaler`` would learn from a dense or sparse table."""
+    if sparse.issparse(X):
+        return _sparse_moments(X, weights)
+    _, dense_moments = compiled_z_scores(plain_array(X), np.arange(len(X)), weights)
+    return dense_moments

@@ -1,27 +1,57 @@
-"""One pass over a dense design, for the losses, gradients and Hessians of many logistic problems.
+"""One pass over a dense table, for the losses, gradients and Hessians of many logistic problems.
 
-The design has one row per feature, so that every inner loop runs along the data and vectorises.
-Many problems share three matrix products per block of the data. For a few, plain loops are faster.
+The *design* is the transposed table: it has a row for each feature, so that every inner loop runs
+along the samples and is vectorised. Its *width* is its number of rows. A *problem* is one binary
+regression on the design, given by a sign, -1 or +1, for each sample. A *sweep* evaluates several
+problems in one pass, a block of samples at a time, so that each block is read from memory once.
+
+A Hessian is *packed*: the rows of its lower triangle lie end to end in one vector, so that entry
+(i, j) is at position i (i + 1) / 2 + j.
+
+Copies and sums are written as loops here and in the solvers, because numba is slow to compile
+array expressions and assignments to slices.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from thesislib._compiled import exp_minus_abs, exp_minus_abs_float32, kernel, log1p_unit
+from thesislib._internal.jit import compiled, exp_minus_abs, exp_minus_abs_float32, log1p_unit
 
-_BLOCK_ROWS = 256
-_PAIRS_AT_ONCE = 320
+# The samples in a block, which should stay in the processor's cache.
+_BLOCK_SAMPLES = 256
+# The products of pairs of features that are held at once, which should stay in the cache too.
+_MAX_PAIRS = 320
+# Up to this many problems, plain loops are faster than matrix products.
 _FEW_PROBLEMS = 3
+# _sum_of_log1p multiplies a block down to this many products. Each then has 256 / 4 factors of at
+# most 2. Single precision overflows at 2**128, so keep _BLOCK_SAMPLES under 128 times this.
+_UNFOLDED_FACTORS = 4
+# A lower curvature counts as 0. Subnormal numbers would slow a matrix product a hundredfold.
+_MIN_CURVATURE = 1e-20
 
 
-@kernel
+class Evaluation(NamedTuple):
+    """The summed log-loss of each problem, its gradient and its packed Hessian, with no penalty."""
+
+    losses: np.ndarray
+    gradients: np.ndarray
+    hessians: np.ndarray
+
+
+@compiled
 def _sum_of_log1p(values: np.ndarray) -> float:
-    """Take one logarithm of a product, folded in halves as (1 + a)(1 + b) - 1. Spoils ``values``."""
+    """Return the sum of log(1 + value), as one logarithm of a product. Overwrites ``values``.
+
+    Adding 1 to a small value would lose its digits, so a factor 1 + a is stored as a. Its product
+    with 1 + b is then stored as a + b + ab. Multiplying the lower half of the values by the upper
+    half, again and again, lets the loop be vectorised.
+    """
     size = len(values)
-    # More folds could overflow single precision.
-    while size > 4:
-        half, size = size // 2, size - size // 2
+    while size > _UNFOLDED_FACTORS:
+        half = size // 2
+        size -= half
         upper = values[size : size + half]
         for i in range(half):
             values[i] += upper[i] + values[i] * upper[i]
@@ -31,65 +61,80 @@ def _sum_of_log1p(values: np.ndarray) -> float:
     return np.log1p(total)
 
 
-@kernel
+@compiled
 def _differentiate(
     logits: np.ndarray,
     signs: np.ndarray,
     weights: np.ndarray,
-    unweighted: bool,
-    curvature: np.ndarray,
+    is_unweighted: bool,
+    curvatures: np.ndarray,
     odds: np.ndarray,
 ) -> float:
-    """Return the log-loss, and replace each logit by the derivative of the loss in it.
+    """Return the log-loss of one problem, and replace each logit by the loss's derivative in it.
 
-    Short loops run faster than one long chain of dependent operations. ``odds`` is scratch space.
+    The second derivatives go into ``curvatures``. ``odds`` is scratch space, for the odds of each
+    sample's less likely side. With a margin of sign * logit, the loss of a sample is
+    log(1 + odds) - min(margin, 0), which cannot overflow.
+
+    A logit of NaN gets no loss. It needs coefficients that have overflowed, and the solvers reject
+    those by their penalty.
     """
-    kind = logits.dtype.type
-    zero, one, loss = kind(0), kind(1), kind(0)
+    # A plain 0.0 or 1.0 would promote single precision to double.
+    real = logits.dtype.type
+    zero = real(0)
+    unity = real(1)
+
+    # Several short loops run faster than one long chain of dependent operations.
     if logits.itemsize == 4:
-        for i in range(len(logits)):
-            odds[i] = exp_minus_abs_float32(np.float32(logits[i]))
+        for n in range(len(logits)):
+            odds[n] = exp_minus_abs_float32(np.float32(logits[n]))
     else:
-        for i in range(len(logits)):
-            odds[i] = exp_minus_abs(np.float64(logits[i]))
-    for i in range(len(logits)):
-        sign = kind(signs[i])
-        margin, likelier = sign * logits[i], one / (one + odds[i])
-        loss -= weights[i] * (margin if margin < zero else zero)
-        logits[i] = -sign * weights[i] * likelier * (one if margin < zero else odds[i])
-        spread = odds[i] * likelier * likelier
-        # Subnormal numbers would slow the matrix product a hundredfold.
-        curvature[i] = weights[i] * (spread if spread > kind(1e-20) else zero)
-    if unweighted:
-        return loss + _sum_of_log1p(odds)
-    total = 0.0
-    for i in range(len(logits)):
-        total += weights[i] * log1p_unit(np.float64(odds[i]))
-    return loss + total
+        for n in range(len(logits)):
+            odds[n] = exp_minus_abs(np.float64(logits[n]))
+
+    linear_part = zero
+    for n in range(len(logits)):
+        sign = real(signs[n])
+        margin = sign * logits[n]
+        top_probability = unity / (unity + odds[n])
+        linear_part -= weights[n] * (margin if margin < zero else zero)
+        # Times the top probability, this is the probability of the wrong side.
+        wrong_to_top = unity if margin < zero else odds[n]
+        logits[n] = -sign * weights[n] * top_probability * wrong_to_top
+        variance = odds[n] * top_probability * top_probability
+        curvatures[n] = weights[n] * (variance if variance > real(_MIN_CURVATURE) else zero)
+
+    if is_unweighted:
+        return linear_part + _sum_of_log1p(odds)
+    logarithmic_part = 0.0
+    for n in range(len(logits)):
+        logarithmic_part += weights[n] * log1p_unit(np.float64(odds[n]))
+    return linear_part + logarithmic_part
 
 
-@kernel
-def _combine_features(coef: np.ndarray, block: np.ndarray) -> np.ndarray:
+@compiled
+def _logits(coef: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Return ``coef @ block``."""
     if len(coef) > _FEW_PROBLEMS:
         return np.dot(coef, block)
-    result = np.zeros((len(coef), block.shape[1]), block.dtype)
+    logits = np.zeros((len(coef), block.shape[1]), block.dtype)
     for k in range(len(coef)):
         for i in range(len(block)):
-            factor = coef[k, i]
+            coefficient = coef[k, i]
             for n in range(block.shape[1]):
-                result[k, n] += factor * block[i, n]
-    return result
+                logits[k, n] += coefficient * block[i, n]
+    return logits
 
 
-@kernel
+@compiled
 def _add_inner_products(left: np.ndarray, right: np.ndarray, sums: np.ndarray, first: int) -> None:
     """Add ``left @ right.T`` to ``sums``, from its column ``first``."""
     if len(left) > _FEW_PROBLEMS:
         products = np.dot(left, right.T)
         for k in range(len(left)):
-            own = sums[k, first:]
+            destination = sums[k, first:]
             for i in range(len(right)):
-                own[i] += products[k, i]
+                destination[i] += products[k, i]
         return
     for k in range(len(left)):
         for i in range(len(right)):
@@ -99,81 +144,101 @@ def _add_inner_products(left: np.ndarray, right: np.ndarray, sums: np.ndarray, f
             sums[k, first + i] += total
 
 
-@kernel
-def add_hessians(block: np.ndarray, curvature: np.ndarray, packed: np.ndarray) -> None:
-    """Add to each packed lower triangle, in the precision of ``block``."""
+@compiled
+def add_hessians(block: np.ndarray, curvatures: np.ndarray, hessians: np.ndarray) -> None:
+    """Add ``(block * curvatures[k]) @ block.T`` to each packed Hessian, in the block's precision."""
     width, n_samples = block.shape
-    if len(curvature) <= _FEW_PROBLEMS:
+    if len(curvatures) <= _FEW_PROBLEMS:
         scaled = np.empty(n_samples, block.dtype)
-        for k in range(len(curvature)):
+        for k in range(len(curvatures)):
             for i in range(width):
                 for n in range(n_samples):
-                    scaled[n] = curvature[k, n] * block[i, n]
+                    scaled[n] = curvatures[k, n] * block[i, n]
                 for j in range(i + 1):
                     total = block.dtype.type(0)
                     for n in range(n_samples):
                         total += scaled[n] * block[j, n]
-                    packed[k, i * (i + 1) // 2 + j] += total
+                    hessians[k, i * (i + 1) // 2 + j] += total
         return
-    # All problems share the products of pairs of features, in pieces that fit the cache.
-    pairs, filled = np.empty((min(_PAIRS_AT_ONCE, packed.shape[1]), n_samples), block.dtype), 0
+
+    # The products of pairs of features are the same for all problems. So one matrix product with
+    # the curvatures gives those entries of all the Hessians.
+    n_entries = hessians.shape[1]
+    pairs = np.empty((min(_MAX_PAIRS, n_entries), n_samples), block.dtype)
+    n_held = 0
     for i in range(width):
         for j in range(i + 1):
             for n in range(n_samples):
-                pairs[filled, n] = block[i, n] * block[j, n]
-            filled, done = filled + 1, i * (i + 1) // 2 + j + 1
-            if filled == len(pairs) or done == packed.shape[1]:
-                _add_inner_products(curvature, pairs[:filled], packed, done - filled)
-                filled = 0
+                pairs[n_held, n] = block[i, n] * block[j, n]
+            n_held += 1
+            n_done = i * (i + 1) // 2 + j + 1
+            if n_held == len(pairs) or n_done == n_entries:
+                _add_inner_products(curvatures, pairs[:n_held], hessians, n_done - n_held)
+                n_held = 0
 
 
-@kernel
-def _copy(table: np.ndarray, start: int, stop: int, kind: Any) -> np.ndarray:
-    result = np.empty((len(table), stop - start), kind)
+@compiled
+def _copy_columns(table: np.ndarray, start: int, stop: int, dtype: DTypeLike) -> np.ndarray:
+    """Return ``table[:, start:stop]`` as a new, contiguous array of that type."""
+    result = np.empty((len(table), stop - start), dtype)
     for i in range(len(table)):
-        own = table[i, start:stop]
-        for n in range(len(own)):
-            result[i, n] = own[n]
+        source = table[i, start:stop]
+        for n in range(len(source)):
+            result[i, n] = source[n]
     return result
 
 
-@kernel
+@compiled
 def sweep(
     design: np.ndarray,
     signs: np.ndarray,
     weights: np.ndarray,
     problems: np.ndarray,
-    trials: np.ndarray,
+    candidates: np.ndarray,
     n_hessians: int,
     single_precision: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Evaluate ``problems`` at ``trials``. The first ``n_hessians`` also get a packed Hessian.
+) -> Evaluation:
+    """Evaluate the problem ``signs[problems[k]]`` at the coefficients ``candidates[k]``, for each k.
 
-    The work is done in the precision of ``design`` and ``weights``. ``single_precision`` lowers that
-    for the Hessians.
+    Only the first ``n_hessians`` get a Hessian. The work is done in the precision of ``design`` and
+    ``weights``, but ``single_precision`` lowers that for the Hessians.
     """
-    (width, n_samples), kind = design.shape, design.dtype
-    zero = np.intp(0)  # for a literal 0, each helper would be compiled once more
-    coef = _copy(trials, zero, width, kind)
+    width, n_samples = design.shape
+    dtype = design.dtype
+    # For a literal 0, numba would compile each helper once more.
+    zero = np.intp(0)
+    coef = _copy_columns(candidates, zero, width, dtype)
     losses = np.zeros(len(problems))
     gradients = np.zeros((len(problems), width))
-    packed = np.zeros((n_hessians, width * (width + 1) // 2))
-    for start in range(0, n_samples, _BLOCK_ROWS):
-        stop = min(start + _BLOCK_ROWS, n_samples)
-        size, block = stop - start, _copy(design, start, stop, kind)
-        slopes = _combine_features(coef, block)
-        curvature, odds = np.empty((n_hessians + 1, size), kind), np.empty(size, kind)
-        own_weights = weights[start:stop]
-        unweighted = (own_weights == 1).all()
+    hessians = np.zeros((n_hessians, width * (width + 1) // 2))
+
+    for start in range(0, n_samples, _BLOCK_SAMPLES):
+        stop = min(start + _BLOCK_SAMPLES, n_samples)
+        size = stop - start
+        block = _copy_columns(design, start, stop, dtype)
+        block_weights = weights[start:stop]
+        is_unweighted = (block_weights == 1).all()
+
+        # These are the logits until _differentiate overwrites them.
+        derivatives = _logits(coef, block)
+        # The problems that get no Hessian all write to one spare row.
+        curvatures = np.empty((n_hessians + 1, size), dtype)
+        odds = np.empty(size, dtype)
         for k, problem in enumerate(problems):
-            own_signs, own_curvature = signs[problem, start:stop], curvature[min(k, n_hessians)]
             losses[k] += _differentiate(
-                slopes[k], own_signs, own_weights, unweighted, own_curvature, odds
+                derivatives[k],
+                signs[problem, start:stop],
+                block_weights,
+                is_unweighted,
+                curvatures[min(k, n_hessians)],
+                odds,
             )
-        _add_inner_products(slopes, block, gradients, zero)
+        _add_inner_products(derivatives, block, gradients, zero)
+
         if n_hessians and single_precision and design.itemsize == 8:
-            rounded = _copy(curvature[:n_hessians], zero, size, np.float32)
-            add_hessians(_copy(block, zero, size, np.float32), rounded, packed)
+            block32 = _copy_columns(block, zero, size, np.float32)
+            curvatures32 = _copy_columns(curvatures[:n_hessians], zero, size, np.float32)
+            add_hessians(block32, curvatures32, hessians)
         elif n_hessians:
-            add_hessians(block, curvature[:n_hessians], packed)
-    return losses, gradients, packed
+            add_hessians(block, curvatures[:n_hessians], hessians)
+    return Evaluation(losses, gradients, hessians)

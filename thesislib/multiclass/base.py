@@ -1,54 +1,78 @@
-"""What all classifiers built from a code share: a base learner, columns and a decoder."""
+"""What the classifiers that train a binary learner on each column of a code have in common.
+
+:mod:`thesislib.multiclass` defines a code, its columns and a decoder. A subclass chooses the code and
+trains its columns. This module fits the decoder, calibrates the probabilities, and predicts. A row's
+*word* is the vector of the columns' outputs for it, each in [-1, 1]. Past ``_check_training_rows``,
+``y`` holds positions in ``classes_``, which are rows of the code too.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._calibration import as_logits, tempered
-from thesislib._cross_fitting import CrossFitting
-from thesislib._inputs import check_table, encode_labels, row_weights
-from thesislib._unstable import take_rows
-from thesislib.decoders.base import learns_from_rows, settle_ties
-from thesislib.decoders.temperature import learn_inverse_temperature, temperature_rows
+from thesislib._internal.arrays import take_rows
+from thesislib._internal.calibration import (
+    as_logits,
+    learn_inverse_temperature,
+    temperature_rows,
+    tempered,
+)
+from thesislib._internal.cross_fitting import CrossFitting
+from thesislib._internal.typing import Classifier, Table, TableLike
+from thesislib._internal.validation import check_table, encode_labels, row_weights
+from thesislib.decoders.base import Decoder, learns_from_rows, settle_ties
 from thesislib.learners.base import BinaryLearner, Columns, JoinedColumns
 from thesislib.learners.columns import fit_columns_on
 from thesislib.learners.owner import BaseLearnerOwner
-from thesislib.multiclass.costs import check_cost, combine_weights
+from thesislib.multiclass.costs import ClassWeight, Cost, check_cost, combine_weights
 from thesislib.multiclass.parts import NamedPartsMixin
 from thesislib.multiclass.prediction import ScoringClassifier
 
 
-def column_names(model: Any) -> np.ndarray:
+class CodePart(NamedTuple):
+    """Some columns of a code, and the unfitted learner with which they are trained."""
+
+    code: np.ndarray
+    learner: Classifier
+
+
+def column_names(model: BaseEstimator) -> np.ndarray:
+    """Name the columns of a fitted model's code, for ``get_feature_names_out``."""
     check_is_fitted(model)
-    return np.array([f"column{b}" for b in range(model.code_matrix_.shape[1])], dtype=object)
+    n_columns = model.code_matrix_.shape[1]
+    return np.array([f"column{column}" for column in range(n_columns)], dtype=object)
 
 
 class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, BaseLearnerOwner):
-    """Prediction from fitted ``columns_`` and a fitted ``decoder_``."""
+    """Base of the classifiers that predict from fitted ``columns_`` and a fitted ``decoder_``."""
 
     code_matrix_: np.ndarray
     columns_: Columns
-    decoder_: Any
+    decoder_: Decoder
     n_jobs: int | None
-    # Pickles of the first release, and subclasses with their own constructor, lack these.
-    class_weight: Any = None
-    cost: Any = None
-    # Under a decoder with probabilities, pickles from 3d2f944 and before lack these.
+    # Pickles of the first release, and subclasses with their own constructor, lack these two.
+    class_weight: ClassWeight = None
+    cost: Cost = None
+    # Pickles of the release at commit 3d2f944 and before may lack these two.
     inverse_temperature_ = 1.0
+    # Which classes had training rows of any weight. Calibration leaves the others at probability 0.
+    # The default, True, stands for all classes.
     _has_rows: np.ndarray | bool = True
 
     def _check_training_rows(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray | None]:
-        """Return X, the classes, each row's position among them, and the rows' weights."""
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return X, the classes, each row's position among them, and the rows' weights or None."""
         X = check_table(self, X, reset=True)
         classes, y = encode_labels(X, y)
         self._check_learner(X, classes)
         check_cost(self.cost, classes)
-        return X, classes, y, combine_weights(self.class_weight, sample_weight, classes, y)
+        weights = combine_weights(self.class_weight, sample_weight, classes, y)
+        return X, classes, y, weights
 
     def _class_weight_remedy(self) -> str:
         return f"Use ECOCClassifier(class_weight=...) or {type(self).__name__}(cost=...) instead."
@@ -58,25 +82,31 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
         classes: np.ndarray,
         code: np.ndarray,
         columns: Columns,
-        decoder: Any,
-        X: Any,
+        decoder: Decoder,
+        X: Table,
         y: np.ndarray,
         weights: np.ndarray | None,
     ) -> np.ndarray:
-        """Fit the decoder and the temperature to the training words, and keep the model.
+        """Fit the decoder and its temperature on the training words, and set the fitted attributes.
 
-        Returns those words. For a decoder that learns nothing, they are of a sample of the rows.
+        Return the training words. If the decoder learns nothing, they cover only a sample of the rows.
         """
-        has_rows = np.bincount(y, weights, len(classes)) > 0
-        rows: Any = slice(None)
+        has_rows = np.bincount(y, weights=weights, minlength=len(classes)) > 0
+        rows: np.ndarray | slice = slice(None)
         if not learns_from_rows(decoder):
-            # The decoder learns nothing, so only the temperature's rows need words.
+            # Words are costly, and only the temperature needs any.
             rows = temperature_rows(weights, len(y))
-            X, y, weights = take_rows(X, rows), y[rows], None if weights is None else weights[rows]
+            X = take_rows(X, rows)
+            y = y[rows]
+            if weights is not None:
+                weights = weights[rows]
         words = columns.training_words(X, rows)
         decoder.fit(words, y, code, X=X, sample_weight=weights)
-        self.classes_, self.code_matrix_ = classes, code
-        self.columns_, self.decoder_ = columns, decoder
+
+        self.classes_ = classes
+        self.code_matrix_ = code
+        self.columns_ = columns
+        self.decoder_ = decoder
         self._has_rows = has_rows
         self._cost_matrix = check_cost(self.cost, classes)
         self.inverse_temperature_ = 1.0
@@ -85,38 +115,37 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
         return words
 
     def _cross_fitting(
-        self, X: Any, words: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+        self, X: Table, words: np.ndarray, y: np.ndarray, weights: np.ndarray | None
     ) -> CrossFitting:
-        """``words`` are those that ``_fit_decoder`` returned."""
+        """Plan the folds for calibration. ``words`` are those that ``_fit_decoder`` returned."""
+        # The folds need the words of all rows, and these may be of a sample.
         if len(words) < len(y):
             words = self.columns_.training_words(X)
+        # How well each row's word agrees with the code's row for its class.
         margins = np.einsum("ij,ij->i", words, self.code_matrix_[y])
         return CrossFitting(X, y, row_weights(weights, len(y)), margins)
 
     def _calibrate(
-        self,
-        rows: CrossFitting,
-        X: Any,
-        weights: np.ndarray | None,
-        learners: Sequence[tuple[Any, np.ndarray]],
+        self, folds: CrossFitting, X: Table, weights: np.ndarray | None, parts: Sequence[CodePart]
     ) -> None:
-        """Set the temperature by further fits. ``learners`` pairs each with its part of the code."""
+        """Correct the temperature, by training the code's ``parts`` and the decoder again on folds."""
+        y = folds.y
 
-        def refit(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            parts = [
+        def held_out_logits(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            fitted_parts = [
                 fit_columns_on(
-                    train, one, X, rows.y, code, sample_weight=weights, n_jobs=self.n_jobs
+                    train, part.learner, X, y, part.code, sample_weight=weights, n_jobs=self.n_jobs
                 )
-                for one, code in learners
+                for part in parts
             ]
-            columns = JoinedColumns(parts)
-            table = take_rows(X, train)
+            columns = JoinedColumns(fitted_parts)
+            X_train = take_rows(X, train)
             decoder = clone(self.decoder_, safe=False)
             decoder.fit(
-                columns.training_words(table),
-                rows.y[train],
+                columns.training_words(X_train),
+                y[train],
                 self.code_matrix_,
-                X=table,
+                X=X_train,
                 sample_weight=None if weights is None else weights[train],
             )
             words = columns.words(take_rows(X, test))
@@ -124,15 +153,15 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
                 return np.where(self._has_rows, as_logits(decoder.predict_proba(words)), -np.inf)
             return self.inverse_temperature_ * decoder.decision_function(words)
 
-        self.inverse_temperature_ *= rows.calibration_factor(refit)
+        self.inverse_temperature_ *= folds.calibration_factor(held_out_logits)
 
-    def _check_queries(self, X: Any) -> Any:
+    def _check_queries(self, X: TableLike) -> Table:
         return check_table(self, X, reset=False)
 
-    def _cells_per_sample(self) -> int:
+    def _entries_per_sample(self) -> int:
         return max(self.code_matrix_.shape)
 
-    def _encode(self, X: Any) -> np.ndarray:
+    def _encode(self, X: Table) -> np.ndarray:
         return self.columns_.words(X)
 
     def _scores(self, words: np.ndarray) -> np.ndarray:
@@ -141,32 +170,43 @@ class CodedClassifier(TransformerMixin, NamedPartsMixin, ScoringClassifier, Base
     def _probabilities(self, words: np.ndarray) -> np.ndarray:
         if hasattr(self.decoder_, "predict_proba"):
             probabilities = settle_ties(self.decoder_.predict_proba(words))
-            return tempered(probabilities, self.inverse_temperature_, self._has_rows)
+            return tempered(probabilities, self.inverse_temperature_, possible=self._has_rows)
         return super()._probabilities(words)
 
     @property
-    def estimators_(self) -> list[Any]:
-        """The fitted binary classifier of each column, with 1 for the column's positive side."""
+    def estimators_(self) -> list[Classifier]:
+        """The fitted binary classifier of each column, with 1 for the column's positive side.
+
+        Each takes the same X as the whole model. They are for reading: changing one need not change
+        the model. A column with rows on one side only, or from a learner's own ``fit_code``, gets a
+        stand-in with ``predict``, ``predict_proba`` and ``decision_function``.
+        """
         check_is_fitted(self)
+        # A grown code has one part for all its starting columns, and then one for each added column.
         parts = self.columns_.parts if isinstance(self.columns_, JoinedColumns) else [self.columns_]
-        # A grown code has its starting columns first, and then a part for each added one.
-        n_first = self.code_matrix_.shape[1] - len(parts) + 1
-        places = [(parts[0], column) for column in range(n_first)] + [(one, 0) for one in parts[1:]]
+        start, *added = parts
+        n_starting_columns = self.code_matrix_.shape[1] - len(added)
         learner = self._learner()
-        models = [part.estimator(column, learner) for part, column in places]
-        inputs = {key: value for key, value in vars(self).items() if key.endswith("_in_")}
+        models = [start.estimator(column, learner) for column in range(n_starting_columns)]
+        models += [part.estimator(0, learner) for part in added]
+
+        # Our learners fit all columns at once, so these lack n_features_in_ and feature_names_in_.
+        input_attributes = {key: value for key, value in vars(self).items() if key.endswith("_in_")}
         for model in models:
             if isinstance(model, BinaryLearner) and not hasattr(model, "n_features_in_"):
-                model.__dict__.update(inputs)
+                model.__dict__.update(input_attributes)
         return models
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Return the code words (Definition 4), of shape (n_samples, n_columns).
+    def transform(self, X: TableLike) -> np.ndarray:
+        """Return the code words (Definition 4 of the thesis), of shape (n_samples, n_columns).
 
         Each entry is 2p - 1, for the probability p of the column's positive side.
         """
         return self._in_batches(X, np.asarray)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on."""
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Name the outputs of :meth:`transform`: ``column0``, ``column1`` and so on.
+
+        ``input_features`` is part of scikit-learn's interface, and is not used.
+        """
         return column_names(self)

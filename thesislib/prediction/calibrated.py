@@ -1,26 +1,33 @@
-"""The classifier in a saved model of format 2."""
+"""The classifier in a saved model of file format 2, which ``load_model`` describes."""
 
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from thesislib._internal.arrays import to_dense
+from thesislib._internal.typing import Classifier, Matrix
 from thesislib.prediction.calibration import Answers, Calibration
 
 
-def as_dense(table: np.ndarray | sparse.csr_array) -> np.ndarray:
-    """A step after the encoder, for the models that take no sparse table. Pickles name it."""
-    return table if isinstance(table, np.ndarray) else table.toarray()
+def as_dense(table: Matrix) -> np.ndarray:
+    """Make a table dense, as a pipeline step before a model that takes no sparse table.
+
+    Saved models refer to this function by its module and name, so it must stay here.
+    """
+    return to_dense(table)
 
 
 class CalibratedModel(ClassifierMixin, BaseEstimator):
-    """An ``estimator`` on all rows, under the ``calibration`` that its held-out answers gave."""
+    """An ``estimator`` that is fitted on all rows, with its answers corrected by a ``calibration``.
 
-    def __init__(self, estimator: BaseEstimator, calibration: Calibration) -> None:
+    The calibration was learnt from held-out rows, while the report ranked the estimator.
+    """
+
+    def __init__(self, estimator: Classifier, calibration: Calibration) -> None:
         self.estimator = estimator
         self.calibration = calibration
 
@@ -35,6 +42,7 @@ class CalibratedModel(ClassifierMixin, BaseEstimator):
 
     @property
     def n_calibration(self) -> np.ndarray:
+        """The number of held-out rows behind each class's p-value."""
         return self.calibration.n_calibration
 
     def answers(self, X: pd.DataFrame) -> Answers:

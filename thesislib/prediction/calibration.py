@@ -1,29 +1,48 @@
-"""From a classifier's raw probabilities to true ones, a decision and a prediction set.
+"""From a classifier's raw probabilities to calibrated ones, a decision and a prediction set.
 
-All three are learnt from the probabilities that rows got while they were held out.
+All three are learnt from the probabilities that rows got while they were held out. The *priors* are
+the classes' shares of the rows.
+
+1. **Probabilities.** No model is trained with class weights, so the probabilities mean the same under
+   every metric. The *raw* ones are the classifier's own, and ``raw / priors`` is its evidence for each
+   class. A small ``prior_share`` s is mixed in, so that no class gets 0, and the evidence is raised to
+   a ``power`` t, as in temperature scaling. The result is proportional to
+   ``priors * ((1 - s) * raw / priors + s) ** t``, with s and t chosen for the least log-loss. A model
+   that has learnt nothing gives the priors.
+2. **The decision** is the class with the highest ``probabilities / priors ** balance``. The balance is
+   0 for accuracy and log-loss, 1 for balanced accuracy, and whichever scores best for macro F1. So the
+   prediction need not be the likeliest class.
+3. **The prediction set** is conformal. A class is ruled out if its probability is lower than nearly all
+   that held-out rows gave to their true classes. *Marginal* sets compare it with all those rows.
+   *Pooled* sets compare it with the rows of its own class, and treat the classes of under 20 rows as
+   one. They are larger, but do not neglect a rare class. A set always holds the predicted class.
+
+The saved model has seen more rows than the folds' models, so its sets' coverage is approximate.
 """
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
-from thesislib._calibration import as_logits
+from thesislib._internal.arrays import evenly_spaced
+from thesislib._internal.calibration import as_logits, fit_temperature
 from thesislib.conformal.pvalues import (
     calibration_pools,
     count_in_references,
     p_values,
     sorted_references,
 )
-from thesislib.prediction.metrics import Metric, outcomes
+from thesislib.prediction.metrics import TIE_DECIMALS, Metric, row_outcomes
 
 # The shares of the priors that may be mixed in, since a forest gives many probabilities of 0.
 _PRIOR_SHARES = (0.001, 0.01, 0.1)
-_LOG_POWER_BOUNDS = (-4.0, 2.0)
-# Two numbers need no more probabilities than this to be learnt from.
+# A higher power would blow up the noise in the probabilities of a model that has learnt little.
+_MAX_POWER = 7.4
+# The prior share and the power are only two numbers, so about this many probabilities are enough to
+# learn them.
 _MAX_SAMPLE_CELLS = 50_000
 # Probabilities within 5% of each other count as tied. Those of a weak model are all that close, and
 # the small shift from the folds' models to the final one would otherwise cost it much coverage.
@@ -31,89 +50,91 @@ _TIE_MARGIN = 0.05
 
 
 class Answers(NamedTuple):
-    """``predicted`` holds positions among the classes. The others have a column for each class."""
+    """All that a model says of some rows.
+
+    ``predicted`` holds positions among the classes, and the others have a column for each class. A
+    row's prediction set holds the classes whose p-value is above the significance.
+    """
 
     probabilities: np.ndarray
     predicted: np.ndarray
     p_values: np.ndarray
 
 
-def admit(predicted: np.ndarray, p: np.ndarray) -> np.ndarray:
+def concatenate_answers(parts: Iterable[Answers]) -> Answers:
+    fields = zip(*parts, strict=True)
+    return Answers._make(np.concatenate(field) for field in fields)
+
+
+def admit_predicted(class_p_values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Put each row's predicted class in its set at any significance, which only adds coverage."""
-    return np.where(predicted[:, None] == np.arange(p.shape[1]), np.inf, p)
+    is_predicted = predicted[:, None] == np.arange(class_p_values.shape[1])
+    return np.where(is_predicted, np.inf, class_p_values)
 
 
 def _log_evidence(raw: np.ndarray, priors: np.ndarray, prior_share: float) -> np.ndarray:
+    """The log of how many times likelier than its prior the model finds each class."""
     return np.log((1 - prior_share) * raw / priors + prior_share)
 
 
 def _fit_power(raw: np.ndarray, y: np.ndarray, priors: np.ndarray) -> tuple[float, float]:
     """Return the prior share and the power with the least log-loss."""
-    step = math.ceil(raw.size / _MAX_SAMPLE_CELLS)
-    raw, y = raw[::step], y[::step]
-    # As if one more row had a random label. Else a model with no mistake would be infinitely sure.
-    doubt = 1 / (len(y) + 1)
-    targets = np.tile(doubt * priors, (len(y), 1))
-    targets[np.arange(len(y)), y] += 1 - doubt
-
-    def loss(log_power: float, evidence: np.ndarray) -> float:
-        logits = np.exp(log_power) * evidence + np.log(priors)
-        return -np.sum(targets * log_softmax(logits, axis=1))
-
+    sample = evenly_spaced(raw.size, _MAX_SAMPLE_CELLS)
+    raw = raw[sample]
+    y = y[sample]
     fits = {
-        share: minimize_scalar(
-            loss,
-            args=(_log_evidence(raw, priors, share),),
-            bounds=_LOG_POWER_BOUNDS,
-            options={"xatol": 0.01},
+        share: fit_temperature(
+            _log_evidence(raw, priors, share),
+            y,
+            weights=np.ones(len(y)),
+            log_priors=np.log(priors),
+            max_factor=_MAX_POWER,
         )
         for share in _PRIOR_SHARES
     }
-    best = min(fits, key=lambda share: fits[share].fun)
-    return best, float(np.exp(fits[best].x))
+    best = min(fits, key=lambda share: fits[share].loss)
+    return best, fits[best].factor
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A saved model holds one, so the fields are a stored format.
-
-    The *priors* are the classes' shares of the rows. The raw probabilities get a ``prior_share``
-    of them, and their ratio to the priors is raised to a ``power``. So a model that has learnt
-    nothing gives the priors. ``balance`` is as :class:`Metric` explains it. ``references`` are
-    the held-out rows' nonconformity scores, against which a class gets its conformal p-value.
-    """
+    """The three steps of this module. Saved models pickle it, so its fields must stay compatible."""
 
     priors: np.ndarray
     prior_share: float = 0.0
     power: float = 1.0
     balance: float = 0.0
+    # The held-out rows' sorted *nonconformity* scores, which are minus the log-probability of the
+    # true class. There is one array for all classes, or one for each. An empty array rules no class
+    # out.
     references: tuple[np.ndarray, ...] = (np.empty(0),)
 
     @classmethod
     def learn(
-        cls, raw: np.ndarray, y: np.ndarray, priors: np.ndarray, metric: Metric, by_class: bool
+        cls, raw: np.ndarray, y: np.ndarray, priors: np.ndarray, metric: Metric, *, by_class: bool
     ) -> Self:
-        """With ``by_class``, each common class gets its own coverage, and the rare ones share one."""
-        if not len(y):
-            return cls(priors, _PRIOR_SHARES[-1])
+        """Learn from held-out rows. The sets are pooled if ``by_class``, and otherwise marginal."""
+        if len(y) == 0:
+            return cls(priors, prior_share=max(_PRIOR_SHARES))
         prior_share, power = _fit_power(raw, y, priors)
-        calibration = cls(priors, prior_share, power)
+        calibration = cls(priors, prior_share=prior_share, power=power)
         probabilities = calibration.probabilities(raw)
 
         def score(balance: float) -> float:
             predicted = replace(calibration, balance=balance).decide(probabilities)
-            return metric.score(outcomes(y, probabilities, predicted))
+            return metric.score(row_outcomes(y, probabilities, predicted))
 
         balance = max(metric.balances, key=score)
-        sizes = np.bincount(y, minlength=len(priors))
-        pools = calibration_pools(sizes, "pooled" if by_class else False)
+
+        class_sizes = np.bincount(y, minlength=len(priors))
+        pools = calibration_pools(class_sizes, "pooled" if by_class else False)
         nonconformity = -as_logits(probabilities[np.arange(len(y)), y])
         references = tuple(sorted_references(nonconformity, y, pools))
         return replace(calibration, balance=balance, references=references)
 
     @property
     def n_calibration(self) -> np.ndarray:
-        """The number of rows behind each class's p-value."""
+        """The number of held-out rows behind each class's p-value."""
         return np.broadcast_to([len(scores) for scores in self.references], len(self.priors))
 
     def probabilities(self, raw: np.ndarray) -> np.ndarray:
@@ -121,13 +142,14 @@ class Calibration:
         return softmax(self.power * evidence + np.log(self.priors), axis=1)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        scores = probabilities / self.priors**self.balance
         # Rounded, so that a tie goes to the first class on every processor.
-        return np.argmax((probabilities / self.priors**self.balance).round(9), axis=1)
+        return np.argmax(scores.round(TIE_DECIMALS), axis=1)
 
     def answers(self, raw: np.ndarray) -> Answers:
         probabilities = self.probabilities(raw)
         predicted = self.decide(probabilities)
         nonconformity = -as_logits(probabilities) - _TIE_MARGIN
         counts = count_in_references(list(self.references), nonconformity)
-        p = p_values(counts, self.n_calibration)
-        return Answers(probabilities, predicted, admit(predicted, p))
+        class_p_values = p_values(counts, self.n_calibration)
+        return Answers(probabilities, predicted, admit_predicted(class_p_values, predicted))

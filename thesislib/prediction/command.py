@@ -1,65 +1,84 @@
-"""``thesislib predict``: from a saved model and a file to a file of predictions."""
+"""``thesislib predict``: from a saved model and a file to a file of predictions.
+
+The *promise* is the scores that the report measured on held-out rows, which the saved model keeps.
+*Outcomes* are defined in :mod:`.metrics`.
+"""
 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
-from thesislib._progress import quiet_at_first
+from thesislib._internal.progress import progress_bar
 from thesislib.prediction.metrics import METRICS, all_scores
 from thesislib.prediction.output import check_output, write_predictions
 from thesislib.prediction.saved import DEFAULT_SIGNIFICANCE, MODEL_FILE, Promise, load_model
 
+_COVERAGE = "coverage of the sets"
+_SET_SIZE = "labels per set"
 
-def _score_lines(rows: pd.DataFrame, promise: Promise | None, significance: float) -> list[str]:
+
+def _format_scores(scores: dict[str, float]) -> dict[str, str]:
+    """The scores as text, by their titles."""
+    texts = {metric.title: metric.text(scores[name]) for name, metric in METRICS.items()}
+    texts[_COVERAGE] = f"{scores['coverage']:.1f}%"
+    texts[_SET_SIZE] = f"{scores['set_size']:.2f}"
+    return texts
+
+
+def _format_promise(promise: Promise, significance: float) -> dict[str, str]:
+    texts = _format_scores(promise.scores)
+    metric = METRICS[promise.metric]
+    texts[metric.title] += f" ({metric.interval_text(promise.low, promise.high)})"
+    # The report measured the sets at the default significance. At another, only the aim is known.
+    if significance != DEFAULT_SIGNIFICANCE:
+        texts[_COVERAGE] = f"{100 * (1 - significance):.1f}%"
+        del texts[_SET_SIZE]
+    return texts
+
+
+def _score_lines(outcomes: pd.DataFrame, promise: Promise | None, significance: float) -> list[str]:
     """The scores of the labelled rows, beside those of the report."""
 
-    def spelt(scores: dict[str, float]) -> dict[str, str]:
-        texts = {metric.title: metric.text(scores[name]) for name, metric in METRICS.items()}
-        texts["coverage of the sets"] = f"{scores['coverage']:.1f}%"
-        texts["labels per set"] = f"{scores['set_size']:.2f}"
-        return texts
+    def line(title: str, measured: str, promised: str) -> str:
+        return f"{title:28}{measured:>8}   {promised}".rstrip()
 
-    found = spelt(all_scores(rows))
-    promised = dict.fromkeys(found, "")
-    if promise is not None:
-        metric = METRICS[promise.metric]
-        promised = spelt(promise.scores)
-        interval = f"{metric.text(promise.low, '')} to {metric.text(promise.high, '')}"
-        promised[metric.title] += f" (95% interval {interval})"
-        if significance != DEFAULT_SIGNIFICANCE:
-            promised["coverage of the sets"] = f"{100 * (1 - significance):.1f}%"
-            promised["labels per set"] = ""
-    heading = (f"On {len(rows):,} labelled rows", "found", "promised" if promise else "")
-    lines = [heading, *((f"  {name}", found[name], promised[name]) for name in found)]
-    return [f"{name:28}{ours:>8}   {theirs}".rstrip() for name, ours, theirs in lines]
+    promised = _format_promise(promise, significance) if promise else {}
+    lines = [line(f"On {len(outcomes):,} labelled rows", "found", "promised" if promise else "")]
+    for title, measured in _format_scores(all_scores(outcomes)).items():
+        lines.append(line(f"  {title}", measured, promised.get(title, "")))
+    return lines
 
 
 def predict(
     model: Path, file: Path, output: Path, significance: float, encoding: str | None
 ) -> str:
-    """Return the closing message."""
-    model, file, output = (path.expanduser() for path in (model, file, output))
+    """Write the predictions for ``file`` to ``output``, and return the closing message."""
+    model = model.expanduser()
+    file = file.expanduser()
+    output = output.expanduser()
     saved = load_model(model)
-    check_output(output, [model, model / MODEL_FILE, file], saved.reading.identifiers)
+    inputs = [model, model / MODEL_FILE, file]
+    check_output(output, inputs, saved.reading.identifiers)
+
     notes: list[str] = []
     outcomes: list[pd.DataFrame] = []
     n_predicted = 0
 
     def tables() -> Iterator[pd.DataFrame]:
         nonlocal n_predicted
-        with tqdm(desc="Predicting", unit="row", **quiet_at_first()) as bar:
-            for part in saved.chunks(file, significance, encoding, notes):
-                yield part.table
-                outcomes.append(part.outcomes)
-                n_predicted += part.table["prediction"].count()
-                bar.update(len(part.table))
+        with progress_bar("Predicting", unit="row") as bar:
+            for chunk in saved.chunks(file, significance, notes, encoding=encoding):
+                yield chunk.table
+                outcomes.append(chunk.outcomes)
+                n_predicted += chunk.table["prediction"].count()
+                bar.update(len(chunk.table))
 
     write_predictions(tables(), output)
     print(*notes, sep="\n", file=sys.stderr)
     labelled = pd.concat(outcomes)
     lines = _score_lines(labelled, saved.promise, significance) if len(labelled) else []
     noun = "prediction" if n_predicted == 1 else "predictions"
-    return "\n".join([*lines, f"Wrote {n_predicted:,} {noun} to {output}"])
+    lines.append(f"Wrote {n_predicted:,} {noun} to {output}")
+    return "\n".join(lines)

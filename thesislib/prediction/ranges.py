@@ -1,4 +1,14 @@
-"""What the training rows were like, so that a row unlike them can be marked."""
+"""What the training rows were like, so that a new row unlike them can be marked as *unusual*.
+
+A row is unusual in either of two cases:
+
+- A number lies far outside its column's training range, or is negative where none was.
+- Its values are *unknown*, that is missing or new, in columns that have much of the *importance*,
+  which is the report's measure of how much each feature matters.
+
+Both limits are wider if the training rows themselves often pass them. Each row is checked by itself,
+so a drift or a smaller unit that stays inside the ranges goes unnoticed.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,34 +17,55 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from thesislib.prediction.metrics import TIE_DECIMALS
+
 # The limits are set so that they would mark about this share of the training rows, if new.
 _FALSE_ALARM_RATE = 0.01
-# A number may pass its column's training range by a margin, which is this many times that range.
+# A number may lie outside its column's training range by a *margin*. That is at least this many times
+# the width of the range ...
 _MIN_MARGIN = 0.5
+# ... and at most this many times.
 _MAX_MARGIN = 5.0
 # A row may always lack the values of columns that have this share of the importance.
 _MIN_UNKNOWN_SHARE = 0.25
+# Both parameters of the beta distribution that draws made-up numbers from the middle of their range.
+_BETA_SHAPE = 6
 
 
-def _margin(numbers: pd.DataFrame) -> float:
-    """How far the training rows lie outside the range of all others, each in its worst column."""
+def _usual_limit(values: np.ndarray | pd.Series) -> float:
+    """The limit that all but ``_FALSE_ALARM_RATE`` of the training rows keep to."""
+    return float(np.quantile(values, 1 - _FALSE_ALARM_RATE, method="lower"))
+
+
+def _learn_margin(numbers: pd.DataFrame) -> float:
+    """Return the margin, in widths of a column's range.
+
+    Each training row is measured by how far it lies outside the range of all the others, in its worst
+    column. The margin is the distance that nearly all rows keep to.
+    """
     excess = np.zeros(len(numbers))
     for _, column in numbers.reset_index(drop=True).items():
-        for values in (column.dropna(), -column.dropna()):
-            top = values.nlargest(2)
-            if len(top) == 2 and (others_range := top.iloc[1] - values.min()) > 0:
-                row = top.index[0]
-                excess[row] = max(excess[row], (top.iloc[0] - top.iloc[1]) / others_range)
-    margin = np.quantile(excess, 1 - _FALSE_ALARM_RATE, method="lower")
-    return float(np.clip(margin, _MIN_MARGIN, _MAX_MARGIN))
+        column = column.dropna()
+        if len(column) < 2:
+            continue
+        # Only the rows at a column's two ends can be outside the others' range.
+        for values in (column, -column):
+            largest, second_largest = values.nlargest(2)
+            others_range = second_largest - values.min()
+            if others_range > 0:
+                row = values.idxmax()
+                excess[row] = max(excess[row], (largest - second_largest) / others_range)
+    return float(np.clip(_usual_limit(excess), _MIN_MARGIN, _MAX_MARGIN))
 
 
 @dataclass(frozen=True)
 class TrainingRanges:
-    """A saved model holds one, so the fields are a stored format. They are plain, to suit any pandas.
+    """The limits past which a new row is unusual.
 
-    A row is *unusual* if it has a number outside ``low`` to ``high``. It is also if its values are
-    missing or new in columns with over ``max_unknown_share`` of the ``importance``.
+    A row is unusual if it has a number outside ``low`` to ``high``. It is also if its values are
+    unknown in columns with over ``max_unknown_share`` of the ``importance``, which sums to 1.
+
+    Saved models pickle it, so its fields must stay compatible. They are plain, to suit any pandas.
     """
 
     low: dict[str, float]
@@ -45,12 +76,19 @@ class TrainingRanges:
 
     @classmethod
     def learn(cls, X: pd.DataFrame, importance: pd.Series, unbounded: Collection[str]) -> Self:
-        """The ``unbounded`` columns, such as dates, are expected to leave their range."""
+        """Learn the limits from the training rows.
+
+        The ``unbounded`` columns, such as dates, are expected to leave their range.
+        """
         numbers = X.select_dtypes("number").drop(columns=list(unbounded))
-        least, most = numbers.min(), numbers.max()
-        slack = _margin(numbers) * (most - least)
-        # In a column that was never negative, a code such as -1 or -999 may be near the range.
-        low = (least - slack).mask((least >= 0) & (least < slack), 0.0)
+        minima = numbers.min()
+        maxima = numbers.max()
+        margins = _learn_margin(numbers) * (maxima - minima)
+        low = minima - margins
+        high = maxima + margins
+        # A column that was never negative may not become so. The margin could otherwise admit a code
+        # for a missing value, such as -1 or -999.
+        low = low.mask((minima >= 0) & (low < 0), 0.0)
 
         words = X.select_dtypes(exclude="number")
         is_unknown = X.isna()
@@ -58,23 +96,24 @@ class TrainingRanges:
             # A value that occurs once is new to all the other rows.
             is_unknown[name] |= ~column.duplicated(keep=False)
         importance = importance[X.columns] / (importance.sum() or 1.0)
-        usual_share = np.quantile(is_unknown @ importance, 1 - _FALSE_ALARM_RATE, method="lower")
         return cls(
             low=low.dropna().to_dict(),
-            high=(most + slack).dropna().to_dict(),
+            high=high.dropna().to_dict(),
             categories={name: column.dropna().unique().tolist() for name, column in words.items()},
             importance=importance.to_dict(),
-            max_unknown_share=max(float(usual_share), _MIN_UNKNOWN_SHARE),
+            max_unknown_share=max(_usual_limit(is_unknown @ importance), _MIN_UNKNOWN_SHARE),
         )
 
-    def faults(self, X: pd.DataFrame) -> pd.DataFrame:
+    def unusual_cells(self, X: pd.DataFrame) -> pd.DataFrame:
         """Booleans like X: the cells that make their rows unusual."""
         is_unknown = X.isna()
         for name, known in self.categories.items():
             is_unknown[name] = ~X[name].isin(known)
-        unknown_share = (is_unknown.to_numpy() @ [*self.importance.values()]).round(9)
-        lacks_too_much = unknown_share > round(self.max_unknown_share, 9)
+        unknown_shares = is_unknown.to_numpy() @ list(self.importance.values())
+        max_share = round(self.max_unknown_share, TIE_DECIMALS)
+        lacks_too_much = unknown_shares.round(TIE_DECIMALS) > max_share
         lacks_too_much |= is_unknown.all(axis=1).to_numpy()
+
         numbers = X[list(self.low)]
         is_outside = numbers.lt(pd.Series(self.low)) | numbers.gt(pd.Series(self.high))
         is_outside = is_outside.reindex(columns=X.columns, fill_value=False)
@@ -85,11 +124,9 @@ class TrainingRanges:
         rng = np.random.default_rng(0)
         rows = pd.DataFrame(np.nan, index=range(n_rows), columns=list(self.importance))
         for name in self.low:
-            # Mostly from the middle, where the training rows are.
-            share = rng.beta(6, 6, n_rows)
-            rows[name] = (1 - share) * self.low[name] + share * self.high[name]
+            shares = rng.beta(_BETA_SHAPE, _BETA_SHAPE, size=n_rows)
+            rows[name] = (1 - shares) * self.low[name] + shares * self.high[name]
         for name, known in self.categories.items():
-            rows[name] = pd.Series(
-                rng.choice(known, n_rows) if known else np.nan, rows.index, object
-            )
+            values = rng.choice(known, size=n_rows) if known else np.nan
+            rows[name] = pd.Series(values, index=rows.index, dtype=object)
         return rows

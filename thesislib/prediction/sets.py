@@ -1,4 +1,4 @@
-"""The classifier in a saved model of format 1. Such files are read, and no longer written."""
+"""The classifier in a saved model of file format 1. Such files are read, and no longer written."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from thesislib.conformal import ConformalWrapper
-from thesislib.prediction.calibration import Answers, admit
+from thesislib.prediction.calibration import Answers, admit_predicted
 
 
 class WithSets(BaseEstimator):
@@ -26,5 +26,5 @@ class WithSets(BaseEstimator):
 
     def answers(self, X: pd.DataFrame) -> Answers:
         predicted = pd.Index(self.classes_).get_indexer(self.estimator_.predict(X))
-        p = admit(predicted, self.wrapper_.predict_p(X))
-        return Answers(self.estimator_.predict_proba(X), predicted, p)
+        p_values = admit_predicted(self.wrapper_.predict_p(X), predicted)
+        return Answers(self.estimator_.predict_proba(X), predicted, p_values)

@@ -1,4 +1,10 @@
-"""The models that a table is tried with, as far as its size allows."""
+"""The models that a table is tried with, as far as its size allows.
+
+They are our Kernel ECOC and Linear ECOC, scikit-learn's extra trees and histogram boosting, the plain
+mean of the probabilities of Kernel ECOC and boosting, and multinomial regression and nearest
+neighbours on z-scores. All read the table through the same encoder. scikit-learn's models get its
+output as a dense array, also in the final fit on all rows.
+"""
 
 from typing import NamedTuple
 
@@ -12,6 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from thesislib._internal.typing import Classifier
 from thesislib.learners import TableEncoder
 from thesislib.learners.multinomial import logistic_regression
 from thesislib.multiclass import ECOCClassifier, KernelECOCClassifier
@@ -24,21 +31,34 @@ BOOSTING = "Histogram boosting"
 MEAN = "Mean of Kernel ECOC and boosting"
 MULTINOMIAL = "Multinomial regression"
 NEIGHBOURS = "Nearest neighbours"
+# What a model must beat. It needs no fit.
 BASELINE = "Always the largest class"
+# A candidate only if there is a source with pairs, which thesislib.report.source defines.
 DISTILLED = "Kernel ECOC, taught by the source"
 
-# Trees hold a number for each class in every leaf, and boosting grows a tree for each class.
+# Trees are left out past this many classes, since they hold a number for each class in every leaf.
 _MAX_CLASSES_FOR_TREES = 100
+# Boosting is left out past this product. It grows a tree for each class in every round, and each tree
+# searches all features.
 _MAX_BOOSTED_FEATURES_TIMES_CLASSES = 20_000
-# Past this many cells times classes, boosting takes fewer and longer steps with smaller trees.
-_LARGE_BOOSTING_WORK = 100_000
+# Past this product of rows, features and classes, boosting takes the faster settings.
+_MAX_WORK_FOR_DEFAULT_BOOSTING = 100_000
+# Half as many rounds as scikit-learn's default, at twice the learning rate, with smaller trees.
+_FAST_BOOSTING = {
+    "max_iter": 50,
+    "learning_rate": 0.2,
+    "max_leaf_nodes": 12,
+    "max_bins": 31,
+    "l2_regularization": 1.0,  # without a penalty, such long steps can diverge
+}
+# scikit-learn's default, unless a fold has fewer training rows.
 _MAX_NEIGHBOURS = 5
 
 
 class Candidates(NamedTuple):
     """The ``models`` by name, and the reason for each that is ``left_out``."""
 
-    models: dict[str, BaseEstimator]
+    models: dict[str, Classifier]
     left_out: dict[str, str]
 
 
@@ -49,26 +69,27 @@ def encoded(*steps: BaseEstimator) -> Pipeline:
 
 def _boosting(work: int, seed: int) -> Pipeline:
     model = HistGradientBoostingClassifier(early_stopping=False, random_state=seed)
-    if work > _LARGE_BOOSTING_WORK:
-        model.set_params(max_bins=31, max_leaf_nodes=12, max_iter=50, learning_rate=0.2)
-        # Without a penalty, such long steps can diverge.
-        model.set_params(l2_regularization=1.0)
+    if work > _MAX_WORK_FOR_DEFAULT_BOOSTING:
+        model.set_params(**_FAST_BOOSTING)
     return encoded(model)
 
 
 def choose_candidates(
     n_training_rows: int, n_features: int, n_classes: int, seed: int
 ) -> Candidates:
-    """All are trained without class weights, and calibrated later on the report's folds."""
-    kernel = KernelECOCClassifier(random_state=seed)
-    boosting = _boosting(n_training_rows * n_features * n_classes, seed)
-    neighbours = KNeighborsClassifier(min(_MAX_NEIGHBOURS, n_training_rows))
+    """Return the unfitted models that suit a table of this size, and why any other does not.
+
+    All are trained without class weights, and calibrated later on the report's folds.
+    """
+    kernel_ecoc = KernelECOCClassifier(random_state=seed)
+    boosting = _boosting(work=n_training_rows * n_features * n_classes, seed=seed)
+    neighbours = KNeighborsClassifier(n_neighbors=min(_MAX_NEIGHBOURS, n_training_rows))
     models = {
-        KERNEL: kernel,
+        KERNEL: kernel_ecoc,
         LINEAR: ECOCClassifier(calibrate=False, random_state=seed),
         FOREST: encoded(ExtraTreesClassifier(random_state=seed)),
         BOOSTING: boosting,
-        MEAN: VotingClassifier([(KERNEL, kernel), (BOOSTING, boosting)], voting="soft"),
+        MEAN: VotingClassifier([(KERNEL, kernel_ecoc), (BOOSTING, boosting)], voting="soft"),
         MULTINOMIAL: encoded(StandardScaler(), logistic_regression(C=5, max_iter=1000)),
         NEIGHBOURS: encoded(StandardScaler(), neighbours),
     }
@@ -78,4 +99,6 @@ def choose_candidates(
     elif n_features * n_classes > _MAX_BOOSTED_FEATURES_TIMES_CLASSES:
         reason = f"over {_MAX_BOOSTED_FEATURES_TIMES_CLASSES:,} features times classes"
         left_out = dict.fromkeys([BOOSTING, MEAN], reason)
-    return Candidates({name: models[name] for name in models if name not in left_out}, left_out)
+    for name in left_out:
+        del models[name]
+    return Candidates(models, left_out)

@@ -1,25 +1,41 @@
-"""``thesislib compare``: from a file to a page, its tables and a saved model."""
+"""``thesislib compare``: from a file to a page, its tables and a saved model.
 
-import os
+It writes these files, all together, and only once all has gone well:
+
+``report.html``
+    One self-contained page.
+``model.joblib``
+    The recommended model, fitted on all rows.
+``results/report.json``
+    The run's record. Its ``headline`` has the ``model``, the ``metric``, the ``score`` with its ``low``
+    and ``high`` ends, and the kind of ``folds``. All metrics but the log-loss are in percent.
+``results/*.csv``
+    The tables of :class:`~thesislib.report.comparison.Comparison`.
+
+The *target* is the column of labels. A *source* and its *pairs* are defined in :mod:`.source`.
+"""
+
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from thesisbook.build.outputs import REPORT, OutputFolder
-from thesisbook.build.record import with_record
-from thesisbook.build.workspace import workspace
-from thesislib._errors import UserError
-from thesislib._spreadsheets import csv_bytes
+from thesislib._internal.outputs import REPORT, OutputFolder, with_record, workspace
+from thesislib._internal.spreadsheets import csv_bytes
 from thesislib.datasets import LabelledTable, PairedTables, read_pairs, read_table
+from thesislib.datasets.tables.labelled import ReadOptions
 from thesislib.evaluation.provenance import software
+from thesislib.exceptions import UserError
 from thesislib.prediction.metrics import find_metric
 from thesislib.prediction.saved import MODEL_FILE
-from thesislib.report import comparison
+from thesislib.report.comparison import TABLES, Comparison, final_model
+from thesislib.report.comparison import compare as compare_models
 from thesislib.report.page import cautions, render_page
 
 _PAGE_FILE = "report.html"
+# The numbers in the tables and the record have this many decimals.
 _DECIMALS = 4
-# With fewer cells times classes, starting further processes takes longer than it saves.
+# Below this product of rows, features and classes, starting further processes takes longer than it
+# saves.
 _MIN_PARALLEL_WORK = 400_000
 
 
@@ -27,44 +43,87 @@ def _say(step: str) -> None:
     print(step, file=sys.stderr, flush=True)
 
 
+def _table_file(name: str) -> str:
+    return f"results/{name}.csv"
+
+
 def _read(
-    file: Path, source: Path | None, pairs_on: str | None, reading: dict[str, Any]
+    file: Path, target: str, source: Path | None, pairs_on: str | None, options: ReadOptions
 ) -> tuple[LabelledTable, LabelledTable | PairedTables | None]:
-    if source is None:
-        return read_table(file, **reading), None
-    if pairs_on:
-        paired = read_pairs(file, source, on=pairs_on, **reading)
+    """Return the table, and the source with any pairs."""
+    if source and pairs_on:
+        paired = read_pairs(file, source, target, on=pairs_on, **options)
         return paired.table, paired
-    shared = {name: reading[name] for name in ("target", "encoding", "header")}
-    return read_table(file, **reading), read_table(source, **shared)
+    table = read_table(file, target, **options)
+    if source is None:
+        return table, None
+    return table, read_table(source, target, encoding=options["encoding"], header=options["header"])
 
 
-def _headline(found: comparison.Comparison) -> dict[str, Any]:
-    score, low, high = (round(value, _DECIMALS) for value in found.score)
+def _default_jobs(table: LabelledTable, *, has_source: bool) -> int:
+    """Return -1, which means a process for each core, or 1 for a small job."""
+    work = table.X.size * table.y.nunique()
+    return -1 if has_source or work >= _MIN_PARALLEL_WORK else 1
+
+
+def _headline(comparison: Comparison) -> dict[str, str | float]:
+    score = comparison.score
     return {
-        "model": found.recommended,
-        "metric": found.trial.metric.name,
-        "score": score,
-        "low": low,
-        "high": high,
-        "folds": found.trial.folds.kind,
+        "model": comparison.recommended,
+        "metric": comparison.validation.metric.name,
+        "score": round(score.value, _DECIMALS),
+        "low": round(score.low, _DECIMALS),
+        "high": round(score.high, _DECIMALS),
+        "folds": comparison.validation.folds.kind,
     }
 
 
-def _summary(found: comparison.Comparison, table: LabelledTable) -> list[str]:
-    metric, score = found.trial.metric, found.score
+def _summary(comparison: Comparison, table: LabelledTable) -> list[str]:
+    metric = comparison.validation.metric
+    folds = comparison.validation.folds
+    score = comparison.score
     lines = [
-        f"Recommended: {found.recommended}, with {metric.title} {metric.text(score.value)} "
-        f"(95% interval {metric.text(score.low, '')} to {metric.text(score.high, '')}).",
-        f"That is for {found.trial.folds.scope}.",
+        f"Recommended: {comparison.recommended}, with {metric.title} {metric.text(score.value)} "
+        f"({metric.interval_text(score.low, score.high)}).",
+        f"That is for {folds.scope}.",
     ]
-    if found.trial.folds.kind == "blocks":
+    if folds.kind == "blocks":
         lines.append(
             "Neighbouring rows are alike. If the file is merely sorted, pass --independent."
         )
-    if found.trial.folds.kind == "groups":
+    if folds.kind == "groups":
         lines.append("If new rows will have the same values there, name that column in --keep.")
-    return lines + [f"Take care: {caution}" for caution in cautions(found, table)]
+    return lines + [f"Take care: {caution}" for caution in cautions(comparison, table)]
+
+
+def _output_files(
+    comparison: Comparison,
+    table: LabelledTable,
+    other: LabelledTable | PairedTables | None,
+    *,
+    file: Path,
+    source: Path | None,
+    out: Path,
+) -> dict[str, bytes]:
+    """Fit the final model, and return the content of every file but the record."""
+    files: dict[str, bytes] = {MODEL_FILE: final_model(comparison, table).to_bytes()}
+    for name, result in comparison.tables.items():
+        files[_table_file(name)] = csv_bytes(result.round(_DECIMALS))
+    # The page shows a command to paste, so keep its path short where possible.
+    model_path = out / MODEL_FILE
+    if model_path.is_relative_to(Path.cwd()):
+        model_path = model_path.relative_to(Path.cwd())
+    page = render_page(comparison, table, other, file, source, model_path)
+    files[_PAGE_FILE] = page.encode(errors="replace")
+    return files
+
+
+def _publish(files: dict[str, bytes], out: Path, inputs: list[Path | None]) -> None:
+    for path in filter(None, inputs):
+        path = path.expanduser().resolve()
+        if any(path == out / name for name in files):
+            raise UserError(f"The report would overwrite {path}. Pass another --out.")
+    OutputFolder(out).publish({REPORT: files})
 
 
 def compare(
@@ -77,12 +136,10 @@ def compare(
     seed: int,
     jobs: int | None,
     out: Path,
-    **reading: Any,
+    target: str,
+    **options: Unpack[ReadOptions],
 ) -> str:
-    """Write all outputs under ``out`` once all has gone well, and return the closing message.
-
-    ``reading`` holds the keywords of :func:`read_table`.
-    """
+    """Run the command with its options, write everything under ``out``, and return the summary."""
     chosen_metric = find_metric(metric) if metric else None
     if pairs_on and not source:
         raise UserError("--pairs-on joins the table to a source. Name that file in --source.")
@@ -94,44 +151,35 @@ def compare(
         "sets": sets or "",
         "independent": independent,
         "seed": seed,
-        **reading,
+        "target": target,
+        **options,
     }
     with workspace(out):
         # A file of the user's that is in the way should stop the run before its work is done.
-        results = (f"results/{name}.csv" for name in comparison.TABLES)
-        OutputFolder(out).check(REPORT, [_PAGE_FILE, MODEL_FILE, *results])
+        tables = [*TABLES, "source-gain"] if source else TABLES
+        OutputFolder(out).check(REPORT, [_PAGE_FILE, MODEL_FILE, *map(_table_file, tables)])
         _say(f"Reading {file.name}")
-        table, other = _read(file, source, pairs_on, reading)
+        table, other = _read(file, target, source, pairs_on, options)
+
         _say(f"Comparing models on {len(table.y):,} rows")
-        is_small = other is None and table.X.size * table.y.nunique() < _MIN_PARALLEL_WORK
-        found = comparison.compare(
+        comparison = compare_models(
             table,
             other,
             metric=chosen_metric,
             sets=sets,
             independent=independent,
-            check_order=not reading["groups"],
+            check_order=not options["groups"],
             seed=seed,
-            n_jobs=jobs or (1 if is_small else -1),
+            n_jobs=jobs or _default_jobs(table, has_source=other is not None),
         )
-        _say(f"Fitting {found.recommended} on all rows")
-        files: dict[str, bytes] = {MODEL_FILE: comparison.final_model(found, table).to_bytes()}
-        for name, result in found.tables.items():
-            files[f"results/{name}.csv"] = csv_bytes(result.round(_DECIMALS))
-        model_path = Path(
-            os.path.relpath(out) if out.is_relative_to(Path.cwd()) else out, MODEL_FILE
-        )
-        page = render_page(found, table, other, file, source, model_path)
-        files[_PAGE_FILE] = page.encode(errors="replace")
+
+        _say(f"Fitting {comparison.recommended} on all rows")
+        files = _output_files(comparison, table, other, file=file, source=source, out=out)
         record = {
-            "headline": _headline(found),
+            "headline": _headline(comparison),
             "parameters": parameters,
             "seed": seed,
             **software(),
         }
-        files = with_record(REPORT, record, files)
-        inputs = {path.expanduser().resolve() for path in (file, source) if path}
-        if clash := {out / name for name in files} & inputs:
-            raise UserError(f"The report would overwrite {clash.pop()}. Pass another --out.")
-        OutputFolder(out).publish({REPORT: files})
-    return "\n".join([*_summary(found, table), f"Open {out / _PAGE_FILE}"])
+        _publish(with_record(REPORT, record, files), out, inputs=[file, source])
+    return "\n".join([*_summary(comparison, table), f"Open {out / _PAGE_FILE}"])

@@ -1,4 +1,16 @@
-"""Whether a second table helps: on its own through Bunching.HDA, or with pairs by distillation."""
+"""Whether a *source*, a second table of the same classes with other features, helps.
+
+One model is scored in three *cases*: with the source, without it, and under a *control*, which is the
+source with its information destroyed.
+
+- With no pairs, the model is Bunching.HDA (``BunchingClassifier``), and the control is noise in place
+  of the source's features.
+- With *pairs*, which are unlabelled items that both tables describe, it is Kernel ECOC as taught by
+  distillation, and the control shuffles the pairs. In each fold, the subjects of the held-out rows are
+  kept out of the source and the pairs.
+
+Classes that only the source has are left out, although ``DistillationClassifier`` could learn them.
+"""
 
 from dataclasses import replace
 from typing import Self
@@ -7,32 +19,35 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from thesislib._errors import UserError
+from thesislib._internal.typing import Classifier
 from thesislib.adaptation import BunchingClassifier
 from thesislib.datasets import LabelledTable, PairedTables
-from thesislib.datasets.tables.categories import spelt_as
+from thesislib.datasets.tables.paired import Pairs, Subjects, align_labels
 from thesislib.prediction.metrics import ACCURACY, Metric
 from thesislib.prediction.paired import WithPairs
-from thesislib.report import ranking
 from thesislib.report.candidates import encoded
-from thesislib.report.sample import thinned
+from thesislib.report.ranking import OutcomesByModel, lead_columns, score_columns
+from thesislib.report.sample import stratified_sample
 
+# The names of two cases, and of a column in the table of gains.
 WITH = "With the source"
 WITHOUT = "No source"
 USED = "folds that used the source"
-# The report fits the source and the pairs many times.
+# The report fits the source and the pairs many times, so it takes about this many of each at most.
 MAX_PAIRED_ROWS = 3000
 
 
 class _WithSource(ClassifierMixin, BaseEstimator):
-    """Bunching.HDA with its sources bound to it, so that ``fit`` takes the target alone."""
+    """Bunching.HDA with its source bound to it, so that ``fit`` takes one table alone."""
 
-    def __init__(self, sources: list[tuple[np.ndarray, pd.Series]]) -> None:
-        self.sources = sources
+    def __init__(self, X_source: np.ndarray, y_source: pd.Series) -> None:
+        self.X_source = X_source
+        self.y_source = y_source
 
     def fit(self, X: np.ndarray, y: pd.Series) -> Self:
-        known = [(rows[labels.isin(y)], labels[labels.isin(y)]) for rows, labels in self.sources]
-        self.model_ = BunchingClassifier(calibrate=False).fit(X, y, known)
+        is_shared = self.y_source.isin(y)
+        sources = [(self.X_source[is_shared], self.y_source[is_shared])]
+        self.model_ = BunchingClassifier(calibrate=False).fit(X, y, sources=sources)
         self.classes_ = self.model_.classes_
         return self
 
@@ -40,53 +55,50 @@ class _WithSource(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(X)
 
 
-def bunching_cases(source: LabelledTable, classes: pd.Index, seed: int) -> dict[str, BaseEstimator]:
-    sample = thinned(source, seed)
-    y = spelt_as(sample.y, classes)
-    if not y.isin(classes).any():
-        raise UserError(
-            f"The source shares no class with the table. Its first label is {y.iloc[0]!r}, "
-            f"and the table's is {classes[0]!r}."
-        )
+def bunching_cases(source: LabelledTable, classes: pd.Index, seed: int) -> dict[str, Classifier]:
+    """Return the unfitted model of each case, by name, for a source with no pairs."""
+    sample = stratified_sample(source, seed)
+    y = align_labels(sample.y, classes)
     X = encoded().fit_transform(sample.X, y)
     noise = np.random.default_rng(seed).normal(size=X.shape)
     return {
-        WITH: encoded(_WithSource([(X, y)])),
+        WITH: encoded(_WithSource(X, y)),
         WITHOUT: encoded(BunchingClassifier(calibrate=False)),
-        "Noise as the source": encoded(_WithSource([(noise, y)])),
+        "Noise as the source": encoded(_WithSource(noise, y)),
     }
 
 
 def distillation_cases(
-    paired: PairedTables, estimator: BaseEstimator, seed: int
-) -> dict[str, BaseEstimator]:
-    source = thinned(paired.source, seed, MAX_PAIRED_ROWS)
-    ours, theirs = paired.pairs
-    shuffled_rows = np.random.default_rng(seed).permutation(len(ours))[:MAX_PAIRED_ROWS]
+    paired: PairedTables, estimator: Classifier, seed: int
+) -> dict[str, Classifier]:
+    """Return the unfitted model of each case, by name, for a source with pairs."""
+    source = stratified_sample(paired.source, seed, max_rows=MAX_PAIRED_ROWS)
+    n_pairs = len(paired.pairs.table)
+    shuffled_rows = np.random.default_rng(seed).permutation(n_pairs)[:MAX_PAIRED_ROWS]
     rows = np.sort(shuffled_rows)
-    in_table, in_source, in_pairs = paired.subjects
-    subjects = in_table, in_source[source.y.index], in_pairs[rows]
-    sample = replace(paired, source=source, subjects=subjects)
-    true_pairs = ours.loc[rows], theirs.loc[rows]
-    false_pairs = ours.loc[rows], theirs.loc[shuffled_rows].set_axis(rows)
+    pairs = Pairs(table=paired.pairs.table.loc[rows], source=paired.pairs.source.loc[rows])
+    subjects = Subjects(
+        table=paired.subjects.table,
+        source=paired.subjects.source[source.y.index],
+        pairs=paired.subjects.pairs[rows],
+    )
+    sample = replace(paired, source=source, pairs=pairs, subjects=subjects)
+    shuffled_pairs = Pairs(table=pairs.table, source=pairs.source.loc[shuffled_rows].set_axis(rows))
     return {
-        WITH: WithPairs(estimator, replace(sample, pairs=true_pairs)),
+        WITH: WithPairs(estimator, sample),
         WITHOUT: estimator,
-        "Shuffled pairs": WithPairs(estimator, replace(sample, pairs=false_pairs)),
+        "Shuffled pairs": WithPairs(estimator, replace(sample, pairs=shuffled_pairs)),
     }
-
-
-def gain_table(outcomes: ranking.Outcomes, metric: Metric) -> pd.DataFrame:
-    """The last six columns are the score in ``metric`` and the lead in it, with their intervals."""
-    parts = [
-        ranking.scores(outcomes, ACCURACY),
-        ranking.leads(outcomes, WITHOUT, ACCURACY, lead_title(ACCURACY)),
-    ]
-    if metric != ACCURACY:
-        parts.append(ranking.scores(outcomes, metric))
-        parts.append(ranking.leads(outcomes, WITHOUT, metric, lead_title(metric)))
-    return pd.concat(parts, axis=1)
 
 
 def lead_title(metric: Metric) -> str:
     return "lead over no source" if metric == ACCURACY else f"lead in {metric.title}"
+
+
+def gain_table(outcomes: OutcomesByModel, metric: Metric) -> pd.DataFrame:
+    """Each case's score and its lead over no source: in accuracy, and then in any other metric."""
+    parts = []
+    for shown in dict.fromkeys([ACCURACY, metric]):
+        parts.append(score_columns(outcomes, shown))
+        parts.append(lead_columns(outcomes, shown, over=WITHOUT, title=lead_title(shown)))
+    return pd.concat(parts, axis=1)

@@ -1,62 +1,74 @@
-"""Where the recommended model is right and wrong, from its held-out outcomes."""
+"""Where the recommended model is right and wrong.
+
+The tables come from its *outcomes*: a data frame with each held-out row's true and predicted class, the
+probability of that prediction, and what its prediction set holds.
+"""
 
 import numpy as np
 import pandas as pd
 
-from thesislib.prediction.metrics import set_outcomes
+from thesislib.prediction.metrics import ACCURACY, set_outcomes
 
+# The prediction sets are measured at aims of 95%, 90% and 80%. The page's template looks up 0.1.
 _SIGNIFICANCES = (0.05, 0.1, 0.2)
-_SHARES_ANSWERED = range(100, 0, -10)
+# The accuracy is measured where about these percentages of the rows are answered.
+_PERCENTS_ANSWERED = range(100, 0, -10)
 
 
-def confusion_table(rows: pd.DataFrame, classes: pd.Index) -> pd.DataFrame:
+def confusion_table(outcomes: pd.DataFrame, classes: pd.Index) -> pd.DataFrame:
+    """A row for each true class, and a column for each predicted one."""
     counts = np.zeros((len(classes), len(classes)), dtype=int)
-    np.add.at(counts, (rows["true"], rows["predicted"]), 1)
-    return pd.DataFrame(counts, classes.rename("true class"), classes)
+    np.add.at(counts, (outcomes["true"], outcomes["predicted"]), 1)
+    return pd.DataFrame(counts, index=classes.rename("true class"), columns=classes)
 
 
 def mistake_table(confusion: pd.DataFrame) -> pd.DataFrame:
     """Each kind of mistake, the commonest first."""
-    counts = confusion.mask(np.eye(len(confusion), dtype=bool), 0)
-    counts = counts.rename_axis(columns="predicted").stack()
+    is_right = np.eye(len(confusion), dtype=bool)
+    counts = confusion.mask(is_right, 0).rename_axis(columns="predicted").stack()
     table = counts[counts > 0].sort_values(ascending=False, kind="stable").to_frame("rows")
-    table["share of the class"] = 100 * table["rows"].div(confusion.sum(axis=1), level="true class")
+    class_sizes = confusion.sum(axis=1)
+    table["share of the class"] = 100 * table["rows"].div(class_sizes, level="true class")
     return table
 
 
-def class_table(rows: pd.DataFrame, confusion: pd.DataFrame) -> pd.DataFrame:
-    """A class that is never predicted has no precision."""
+def class_table(outcomes: pd.DataFrame, confusion: pd.DataFrame) -> pd.DataFrame:
+    """Each class's recall, precision and sets. A class that is never predicted has no precision."""
+    classes = confusion.index
     n_right = np.diag(confusion)
-    sets = rows.groupby(confusion.index[rows["true"]])[["coverage", "size"]].mean()
+    class_sizes = confusion.sum(axis=1)
+    sets = outcomes.groupby(classes[outcomes["true"]])[["coverage", "size"]].mean()
     columns = {
-        "rows": confusion.sum(axis=1),
-        "recall": 100 * n_right / confusion.sum(axis=1),
+        "rows": class_sizes,
+        "recall": 100 * n_right / class_sizes,
         "precision": 100 * n_right / confusion.sum(axis=0),
         "coverage": 100 * sets["coverage"],
         "size": sets["size"],
     }
-    return pd.DataFrame(columns, confusion.index).rename_axis("class")
+    return pd.DataFrame(columns, index=classes).rename_axis("class")
 
 
-def answered_table(rows: pd.DataFrame) -> pd.DataFrame:
+def answered_table(outcomes: pd.DataFrame) -> pd.DataFrame:
     """The accuracy if only the rows whose prediction has at least some probability are answered."""
     table = {}
-    for share in _SHARES_ANSWERED:
-        # Rounded down to what the page prints, so that the user can apply the same threshold.
-        threshold = np.floor(1000 * rows["confidence"].quantile(1 - share / 100)) / 1000
-        answered = rows[rows["confidence"] >= threshold]
+    for percent in _PERCENTS_ANSWERED:
+        quantile = outcomes["confidence"].quantile(1 - percent / 100)
+        # Rounded down to the three decimals that the page prints, so that the user can apply it.
+        threshold = np.floor(1000 * quantile) / 1000
+        answered = outcomes[outcomes["confidence"] >= threshold]
         table[threshold] = {
-            "answered": 100 * len(answered) / len(rows),
-            "accuracy": 100 * np.mean(answered["true"] == answered["predicted"]),
+            "answered": 100 * len(answered) / len(outcomes),
+            "accuracy": ACCURACY.score(answered),
         }
     return pd.DataFrame(table).T.rename_axis("least probability")
 
 
 def set_table(y: np.ndarray, p_values: np.ndarray) -> pd.DataFrame:
+    """The sets' coverage and mean size, and the shares that hold one class and several."""
     table = {}
     for significance in _SIGNIFICANCES:
         sets = set_outcomes(y, p_values > significance)
-        table[significance] = sets.assign(
-            single=sets["size"] == 1, multiple=sets["size"] > 1
-        ).mean()
+        sets["single"] = sets["size"] == 1
+        sets["multiple"] = sets["size"] > 1
+        table[significance] = sets.mean()
     return pd.DataFrame(table).T.rename_axis("significance")

@@ -12,8 +12,8 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-
 from thesislib._sharing import sharing
+
 from thesislib.datasets import read_pairs, read_table
 from thesislib.prediction import load_model
 from thesislib.report import candidates, comparison

@@ -1,1 +1,4 @@
-"""`DistillationClassifier`: a source teaches the target, through rows that are seen in both."""
+"""``DistillationClassifier``: a source teaches the target, through items that are seen in both.
+
+Start with :mod:`~thesislib.adaptation.distillation.classifier`, which defines the terms.
+"""

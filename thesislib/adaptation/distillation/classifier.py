@@ -1,44 +1,88 @@
-"""The estimator."""
+"""Cross-modal distillation: a source with other features labels more rows for the target.
 
+A *domain* is a labelled table with its own features. The *target* is that of future queries, and the
+others are *sources*.
+
+A *pair* is an item that is seen in both the target and a source, and its row in each is a *view*. A
+*teacher* is a classifier that is trained in one domain. Its *opinion* is its table of probabilities
+for the pairs. A source's *trust* is the share of its pairs that seem to be rightly matched. *The test*
+asks whether a source's opinion agrees with the target's more than chance allows.
+"""
+
+import math
 import warnings
-from collections.abc import Callable
-from math import ceil
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import joblib
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from thesislib._calibration import tempered
-from thesislib._inputs import check_table, encode_labels, plain_labels
-from thesislib._parameters import check_fraction, seeded_clone
-from thesislib._unstable import take_rows
+from thesislib._internal.arrays import stack_rows, take_rows
+from thesislib._internal.calibration import tempered
+from thesislib._internal.parameters import check_fraction, seeded_clone
+from thesislib._internal.typing import Classifier, Seed, Table, TableLike
+from thesislib._internal.validation import check_table, encode_labels, plain_labels
 from thesislib.adaptation.distillation import agreement
 from thesislib.adaptation.distillation.calibration import final_factor
-from thesislib.adaptation.distillation.inputs import Source, check_paired_sources
-from thesislib.adaptation.distillation.views import Teacher, fit_with_gaps, is_seen, stack_rows
+from thesislib.adaptation.distillation.inputs import PairedSource, Views, check_paired_sources
+from thesislib.adaptation.distillation.views import Teacher, fit_with_imputation, is_seen
+from thesislib.adaptation.domains import Sources
 from thesislib.learners.owner import BaseLearnerOwner
 from thesislib.multiclass import KernelECOCClassifier
 
-_LEAST_SIGNIFICANCE = 1e-4
+# The test takes up to agreement.STOPPING_COUNT / significance shuffles, so this bounds its time.
+_MIN_SIGNIFICANCE = 1e-4
 
 
-class Lesson(NamedTuple):
-    """A source's test. If it passed: its pairs in the target's view, and both opinions of them."""
+class _Lesson(NamedTuple):
+    """What a source that has passed the test can teach."""
 
-    p_value: float
-    trust: float = 0.0
-    view: Any = None
-    ours: Any = None
-    theirs: Any = None
-    prior: Any = None
+    target_view: Table
+    target_opinion: pd.DataFrame
+    source_opinion: pd.DataFrame
+    source_prior: pd.Series
+    trust: float
 
 
-def _target_has(method: str) -> Callable[[Any], bool]:
+def _pool_lessons(lessons: list[_Lesson], target_prior: pd.Series) -> pd.DataFrame:
+    """Return the joint opinion of the target and the sources that share one target view."""
+    # The target gives its opinion of a pair once, however many sources have seen that pair.
+    target_opinions = pd.concat([lesson.target_opinion for lesson in lessons])
+    evidences = [agreement.evidence(target_opinions.groupby(level=0).first(), target_prior)]
+    priors = [target_prior]
+    for lesson in lessons:
+        evidences.append(
+            agreement.evidence(lesson.source_opinion, lesson.source_prior, lesson.trust)
+        )
+        priors.append(lesson.source_prior)
+    # A class takes its prior from the first teacher who knows it.
+    prior = pd.concat(priors).groupby(level=0).first()
+    return agreement.pooled_opinion(evidences, prior)
+
+
+def _taught_rows(
+    lessons: list[_Lesson], target_prior: pd.Series
+) -> tuple[list[Table], pd.DataFrame]:
+    """Return the pairs' rows from each distinct target view, and the opinion of all those rows."""
+    by_view: dict[str, list[_Lesson]] = {}
+    for lesson in lessons:
+        by_view.setdefault(joblib.hash(lesson.target_view), []).append(lesson)
+    tables = []
+    opinions = []
+    for group in by_view.values():
+        opinion = _pool_lessons(group, target_prior)
+        tables.append(take_rows(group[0].target_view, opinion.index.to_numpy()))
+        opinions.append(opinion)
+    return tables, pd.concat(opinions, ignore_index=True).fillna(0)
+
+
+def _target_has(method: str) -> Callable[["DistillationClassifier"], bool]:
     return lambda self: self.estimator is None or hasattr(self.estimator, method)
 
 
@@ -49,6 +93,11 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
     Together they label the pairs, and the target's classifier is trained again with those rows
     added. Predictions need the target's features alone.
 
+    A pair gets the class k with the highest ``p(k) * (t * q(k) / prior(k) + 1 - t)``. Here p and q
+    are the target's and the source's probabilities, and t is the source's ``trust_``. That is Bayes'
+    rule, for a source that is wrongly matched with probability 1 - t. Each further source adds such a
+    factor.
+
     A source is used only if its classifier agrees with the target's on the pairs more than chance
     allows. Otherwise a warning says so, and with no source left the result is the target's own
     classifier. A class that only a source has labels for is learnt too, if the pairs hold it.
@@ -57,27 +106,47 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
     ----------
     estimator : classifier, optional
         Any classifier or pipeline, for the target. The default is :class:`KernelECOCClassifier`.
-        If it neither takes NaN nor imputes, gaps in numeric columns get their training medians.
+        If it neither takes NaN nor imputes, missing numbers get their columns' training medians.
+        Put any scaling or encoding inside it: a step in front of this estimator would transform the
+        labelled rows and not the pairs.
     source_estimator : classifier or list of classifiers, optional
         For all sources, or one for each. The default is a copy of ``estimator``. Wrap one that is
         already fitted in scikit-learn's ``FrozenEstimator``.
     significance : float, default=0.01
-        The chance that a source is used although its pairs are matched at random. It is at least
-        0.0001, and 1 turns the test off.
+        The probability that a source is used although its pairs are matched at random. It is at
+        least 0.0001, and 1 turns the test off.
     random_state : int, RandomState or None
-        Seeds the test, and any classifier whose seed is open. For the test, None acts as 0.
+        Seeds the test, and any classifier whose own seed is None. For the test, None acts as 0.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The sorted labels, with any that only a source has taught.
     estimator_ : classifier
-        The one that predicts.
+        The target's final classifier, which makes the predictions.
     used_sources_ : bool ndarray of shape (n_sources,)
         Whether each source passed the test. If none did, the target alone was used.
     p_values_ : ndarray of shape (n_sources,)
         How often shuffled pairs gave as much agreement.
     trust_ : ndarray of shape (n_sources,)
         The estimated share of pairs on which each source is to be believed, or 0 if it is not used.
+
+    Notes
+    -----
+    The test shows that the pairs carry information, and not that the source will help. With half of
+    the pairs wrongly matched it passes, and the gain is lost. It takes the pairs for independent, so
+    give one for each subject.
+
+    The pairs should be like the rows that you will predict, and an item's two views independent once
+    its class is known. If the target and a source each have a class that the other lacks, the two
+    are easily confused, and a warning says so.
+
+    Any target classifier but :class:`KernelECOCClassifier` is fitted up to five more times, to
+    calibrate it as a teacher. One more fit calibrates the final classifier. With no source or under
+    30 pairs, it keeps its own probabilities unless they are plainly wrong.
+
+    In ``cross_validate``, pass ``params={"sources": [...], "pairs": [...]}``. Every fold gets all of
+    both, so keep the labelled items out of them.
 
     References
     ----------
@@ -96,55 +165,86 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
     """
 
     default_learner = KernelECOCClassifier
-    # Pickles of the release 3d2f944 lack it.
+    # Pickles from the release at commit 3d2f944 lack this attribute.
     inverse_temperature_ = 1.0
 
     def __init__(
         self,
-        estimator: Any = None,
-        source_estimator: Any = None,
+        estimator: Classifier | None = None,
+        source_estimator: Classifier | Sequence[Classifier] | None = None,
         *,
         significance: float = 0.01,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.source_estimator = source_estimator
         self.significance = significance
         self.random_state = random_state
 
-    def _source_estimators(self, n_sources: int) -> list[Any]:
+    def _source_estimators(self, n_sources: int) -> list[Classifier]:
         given = self._learner() if self.source_estimator is None else self.source_estimator
         if not isinstance(given, list | tuple):
             return [given] * n_sources
         if len(given) != n_sources:
-            raise ValueError(f"source_estimator lists {len(given)} for {n_sources} sources.")
+            raise ValueError(
+                f"source_estimator lists {len(given)} classifiers for {n_sources} sources. Give one "
+                "for each source, or a single classifier for all."
+            )
         return list(given)
 
-    def _fitted(self, estimator: Any, X: Any, y: np.ndarray) -> Any:
-        return fit_with_gaps(seeded_clone(estimator, self.random_state), X, y)
+    def _fit_copy(self, estimator: Classifier, X: Table, y: np.ndarray) -> Classifier:
+        return fit_with_imputation(seeded_clone(estimator, self.random_state), X, y)
 
-    def _lesson(self, target: Teacher, source: Source, estimator: Any) -> Lesson:
-        views = source.target_view, source.source_view
-        if views[0] is None or not (seen := is_seen(views[0]) & is_seen(views[1])).any():
-            return Lesson(1.0)
-        model, rows = self._fitted(estimator, source.X, source.y), np.flatnonzero(seen)
-        teacher = Teacher(model, source.X, source.y, held_out=False)
-        ours, theirs = target.opinion(views[0], rows), teacher.opinion(views[1], rows)
+    def _test_source(
+        self, target: Teacher, source: PairedSource, estimator: Classifier
+    ) -> tuple[float, _Lesson | None]:
+        """Return the source's p-value, and its lesson if it passes."""
+        if source.target_view is None:
+            return 1.0, None
+        rows = np.flatnonzero(is_seen(source.target_view) & is_seen(source.source_view))
+        if not len(rows):
+            return 1.0, None
+        model = self._fit_copy(estimator, source.X, source.y)
+        teacher = Teacher(model, source.X, source.y, cross_fit=False)
+        target_opinion = target.opinion(source.target_view, rows)
+        source_opinion = teacher.opinion(source.source_view, rows)
+
+        # With this many shuffles, a test that does not stop early has passed.
+        n_shuffles = math.ceil(agreement.STOPPING_COUNT / self.significance) - 1
         rng = check_random_state(self.random_state or 0)
-        n_shuffles = ceil(agreement.CLEAR_COUNT / self.significance) - 1
-        p_value = agreement.agreement_p_value(ours, theirs, n_shuffles, rng)
+        p_value = agreement.agreement_p_value(target_opinion, source_opinion, n_shuffles, rng)
         if p_value > self.significance:
-            return Lesson(p_value)
-        trust = agreement.estimate_trust(ours, theirs)
-        return Lesson(p_value, trust, views[0], ours, theirs, teacher.prior)
+            return p_value, None
+        trust = agreement.estimate_trust(target_opinion, source_opinion)
+        lesson = _Lesson(source.target_view, target_opinion, source_opinion, teacher.prior, trust)
+        return p_value, lesson
 
-    def fit(self, X: Any, y: Any, sources: Any = None, pairs: Any = None) -> Self:
+    def _warn_of_unused_sources(self) -> None:
+        for position in np.flatnonzero(~self.used_sources_):
+            message = (
+                f"Source {position} is not used: its pairs show no more agreement with the target "
+                f"than chance (p = {self.p_values_[position]:.2g}). They may be too few, or wrongly "
+                "matched."
+            )
+            if not self.used_sources_.any():
+                message += " The model has learnt from the target alone."
+            warnings.warn(message, stacklevel=3)
+
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sources: Sources | None = None,
+        pairs: Sequence[Views] | None = None,
+    ) -> Self:
         """Learn from the labelled target rows ``X``, and from each source through its pairs.
 
         Parameters
         ----------
         X : table of shape (n_samples, n_features)
+            The target's features, in any form that ``estimator`` takes.
         y : array of shape (n_samples,)
+            The target's labels. -1 is a class like any other, so leave unlabelled rows out.
         sources : list of (X_source, y_source), optional
             Labelled tables, each with its own features. They share classes with the target.
         pairs : list of (X_target_view, X_source_view), optional
@@ -153,57 +253,60 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
             Where a source has not seen an item, fill its row with NaN.
         """
         check_fraction("significance", self.significance, closed=True)
-        if self.significance < _LEAST_SIGNIFICANCE:
-            raise ValueError(f"significance must be at least 0.0001, got {self.significance!r}.")
+        if self.significance < _MIN_SIGNIFICANCE:
+            raise ValueError(
+                f"significance must be at least {_MIN_SIGNIFICANCE}, got {self.significance!r}."
+            )
         X = check_table(self, X, reset=True)
         classes, positions = encode_labels(X, y)
+        # This refuses labels that could not be matched between the tables.
         plain_labels(classes)
         y = classes[positions]
-        checked = check_paired_sources(self, classes, sources, pairs)
-        estimators = self._source_estimators(len(checked))
-        model = self._fitted(self._learner(), X, y)
-        lessons: list[Lesson] = []
-        table, labels, opinion = X, y, None
-        if checked:
-            target = Teacher(model, X, y, held_out=True)
-            lessons = [self._lesson(target, *one) for one in zip(checked, estimators, strict=True)]
-            if any(lesson.view is not None for lesson in lessons):
-                paired, opinion = _taught_rows(target, lessons)
-                table = stack_rows([X, *paired])
-                labels = np.concatenate([y, opinion.idxmax(axis=1).tolist()])
-                model = self._fitted(self._learner(), table, labels)
-        self.inverse_temperature_ = final_factor(model, table, labels, opinion)
-        self.estimator_, self.classes_ = model, model.classes_
-        self.used_sources_ = np.array([one.view is not None for one in lessons], dtype=bool)
-        self.p_values_ = np.array([one.p_value for one in lessons])
-        self.trust_ = np.array([one.trust for one in lessons])
-        for k in np.flatnonzero(~self.used_sources_):
-            warnings.warn(
-                f"Source {k} is not used: its pairs show no more agreement with the target than "
-                f"chance (p = {self.p_values_[k]:.2g}). They may be too few, or wrongly matched."
-                + " The model has learnt from the target alone."
-                * (not self.used_sources_.any()),
-                stacklevel=2,
-            )
+        paired_sources = check_paired_sources(self, classes, sources, pairs)
+        source_estimators = self._source_estimators(len(paired_sources))
+
+        model = self._fit_copy(self._learner(), X, y)
+        tests = []
+        if paired_sources:
+            target = Teacher(model, X, y, cross_fit=True)
+            for source, estimator in zip(paired_sources, source_estimators, strict=True):
+                tests.append(self._test_source(target, source, estimator))
+
+        lessons = [lesson for _, lesson in tests if lesson is not None]
+        opinion = None
+        if lessons:
+            tables, opinion = _taught_rows(lessons, target.prior)
+            X = stack_rows([X, *tables])
+            y = np.concatenate([y, opinion.idxmax(axis=1).tolist()])
+            model = self._fit_copy(self._learner(), X, y)
+
+        self.inverse_temperature_ = final_factor(model, X, y, opinion)
+        self.estimator_ = model
+        self.classes_ = model.classes_
+        self.p_values_ = np.array([p_value for p_value, _ in tests])
+        self.used_sources_ = np.array([lesson is not None for _, lesson in tests], dtype=bool)
+        self.trust_ = np.zeros(len(tests))
+        self.trust_[self.used_sources_] = [lesson.trust for lesson in lessons]
+        self._warn_of_unused_sources()
         return self
 
-    def _check_queries(self, X: Any) -> Any:
+    def _check_queries(self, X: TableLike) -> Table:
         check_is_fitted(self)
         return check_table(self, X, reset=False)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Return a label for each row, which has the target's features."""
         X = self._check_queries(X)
         return self.estimator_.predict(X)
 
     @available_if(_target_has("predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probabilities of ``estimator_``, scaled to be as sure as they are right."""
+    def predict_proba(self, X: TableLike) -> np.ndarray:
+        """Return the probabilities of ``estimator_``, calibrated on held-out rows."""
         X = self._check_queries(X)
         return tempered(self.estimator_.predict_proba(X), self.inverse_temperature_)
 
     @available_if(_target_has("decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: TableLike) -> np.ndarray:
         """Return the scores of ``estimator_``."""
         X = self._check_queries(X)
         return self.estimator_.decision_function(X)
@@ -212,19 +315,3 @@ class DistillationClassifier(ClassifierMixin, BaseLearnerOwner):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _taught_rows(target: Teacher, lessons: list[Lesson]) -> tuple[list[Any], pd.DataFrame]:
-    """The pairs' rows in each target's view, and the teachers' opinion. Equal views count once."""
-    by_view: dict[str, list[Lesson]] = {}
-    for lesson in (one for one in lessons if one.view is not None):
-        by_view.setdefault(joblib.hash(lesson.view), []).append(lesson)
-    paired, opinions = [], []
-    for group in by_view.values():
-        ours = pd.concat([one.ours for one in group]).groupby(level=0).first()
-        tables = [agreement.evidence(ours, target.prior)]
-        tables += [agreement.evidence(one.theirs, one.prior, one.trust) for one in group]
-        prior = pd.concat([target.prior, *(one.prior for one in group)]).groupby(level=0).first()
-        opinions.append(agreement.pooled_opinion(tables, prior))
-        paired.append(take_rows(group[0].view, opinions[-1].index.to_numpy()))
-    return paired, pd.concat(opinions, ignore_index=True).fillna(0)

@@ -1,4 +1,9 @@
-"""Delimited text, in the dialect that CleverCSV finds."""
+"""Delimited text, such as CSV and TSV, in the dialect that CleverCSV finds.
+
+Python's strict reader then parses it, because ``pd.read_csv`` pads and shifts ragged rows in
+silence. A quoted cell may have several lines. So two stray quotes on different lines look like one
+such cell, and are read as that.
+"""
 
 import csv
 from collections.abc import Iterator
@@ -11,6 +16,7 @@ from thesislib.datasets.tables.limits import TableError
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 # A file of one column is split at a character that no text has.
 _NO_SEPARATOR = "\x1f"
+# The dialect is found from the first lines, up to about this length.
 _SAMPLE_CHARACTERS = 20_000
 
 
@@ -19,10 +25,13 @@ def read_delimited(text: IO[str]) -> Grid:
     from clevercsv.dialect import SimpleDialect
 
     sample = text.readlines(_SAMPLE_CHARACTERS)
-    dialect = Sniffer().sniff("".join(sample), _SEPARATORS) or SimpleDialect(",", '"', "")
+    dialect = Sniffer().sniff("".join(sample), delimiters=_SEPARATORS)
+    if dialect is None:
+        dialect = SimpleDialect(delimiter=",", quotechar='"', escapechar="")
+    delimiter = dialect.delimiter or _NO_SEPARATOR
     reader = csv.reader(
         chain(sample, text),
-        delimiter=dialect.delimiter or _NO_SEPARATOR,
+        delimiter=delimiter,
         # The first quoted cell may come after the sample.
         quotechar=dialect.quotechar or '"',
         escapechar=dialect.escapechar or None,
@@ -31,6 +40,7 @@ def read_delimited(text: IO[str]) -> Grid:
     )
 
     def rows() -> Iterator[Row]:
+        # An unclosed quote is noticed far below, so keep the line on which its row began.
         line = 1
         try:
             for row in reader:
@@ -41,5 +51,5 @@ def read_delimited(text: IO[str]) -> Grid:
                 f"On line {line}, a quote is misplaced or not closed, or a cell is very long: {error}."
             ) from None
 
-    separator = _SEPARATORS.get(reader.dialect.delimiter, "nothing")
-    return Grid(rows(), f"text, separated by {separator}", reader.dialect.delimiter)
+    description = f"text, separated by {_SEPARATORS.get(delimiter, 'nothing')}"
+    return Grid(rows(), description, separator=delimiter)

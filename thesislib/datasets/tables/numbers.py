@@ -1,4 +1,9 @@
-"""Numbers as people write them: with either decimal mark, thousands separators, units and bounds."""
+"""Numbers as people write them: with either decimal mark, thousands separators, units and bounds.
+
+A cell such as 1,234 is *ambiguous*: its value depends on the decimal mark. So each cell is parsed
+under both marks, and the column or the file then settles which holds. A *bound* is the sign in a
+censored value, such as <5.
+"""
 
 import re
 import unicodedata
@@ -11,28 +16,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-_SIGN = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|%|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|Rs\.?|Rp|zł"
+# A currency or a percent sign, which may stand on either side of its number.
+_SYMBOL = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|%|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|Rs\.?|Rp|zł"
 # Any other unit follows its number. Before it, a word rather makes a name, such as Room 12.
-_WORD = r"(?:°|[^\W\d])[^\d,;()]{0,15}[23]?"
-_DRESSED = re.compile(
-    r"""(?:'|="?)?(?P<bound>[<>]=?|[≤≥])? ?(?P<bracket>\()?(?P<sign>[+-])? ?"""
-    rf"(?P<before>{_SIGN})? ?(?P<inner>[+-])?(?P<digits>[\d.,](?:[\d.,'’ ]*[\d.,])?(?:[eE][+-]?\d+)?)"
-    r"(?P<factor>[kKM]\b)?"
-    rf""" ?(?:(?P<after>{_SIGN})|(?P<word>{_WORD}))?(?P<minus>-)?(?(bracket)\))"?"""
+_UNIT_WORD = r"(?:°|[^\W\d])[^\d,;()]{0,15}[23]?"
+_EXPONENT = r"(?:[eE][+-]?\d+)?"
+_NUMBER_CELL = re.compile(
+    r"""(?:'|="?)?"""  # how a spreadsheet marks a number as text
+    r"(?P<bound>[<>]=?|[≤≥])? ?"
+    r"(?P<bracket>\()?"  # an accountant's minus
+    r"(?P<sign>[+-])? ?"
+    rf"(?P<symbol_before>{_SYMBOL})? ?"
+    r"(?P<inner_sign>[+-])?"
+    rf"(?P<digits>[\d.,](?:[\d.,'’ ]*[\d.,])?{_EXPONENT})"
+    r"(?P<factor>[kKM]\b)? ?"
+    rf"(?:(?P<symbol_after>{_SYMBOL})|(?P<word>{_UNIT_WORD}))?"
+    r"(?P<final_sign>-)?"
+    r'(?(bracket)\))"?'
 )
-# It marks a code, such as a postcode.
+# An apostrophe or a space that separates thousands.
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)['’ ](?=\d{3}(?!\d))")
+# A leading zero shows that digits are a name and no quantity, as in a postcode.
 LEADING_ZERO = re.compile(r"0\d+")
 _CURRENCIES = {"USD": "$", "EUR": "€", "GBP": "£"}
-_FACTORS = {"k": 1e3, "K": 1e3, "M": 1e6}
-_BARE = r"(?:(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)(?:{point}\d*)?|{point}\d+)"
-_WITH_POINT, _WITH_COMMA = (
-    re.compile(_BARE.format(group=group, point=point) + r"(?:[eE][+-]?\d+)?")
-    for group, point in ((",", r"\."), (r"\.", ","))
-)
+_FACTORS = {"k": 1e3, "K": 1e3, "M": 1e6}  # as in 2k and 1.5M
 
 
-class Written(NamedTuple):
-    """A cell's value if the decimal mark is a point, and if it is a comma. NaN where that fails."""
+def _digits_pattern(*, decimal: str, thousands: str) -> re.Pattern[str]:
+    # Inner groups may have two digits, as in India.
+    whole = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d{{2,3}})*[{thousands}]\d{{3}}|\d+"
+    return re.compile(rf"(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}")
+
+
+_WITH_POINT = _digits_pattern(decimal=".", thousands=",")
+_WITH_COMMA = _digits_pattern(decimal=",", thousands=".")
+
+
+class ParsedCell(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma. NaN where that fails.
+
+    ``digits`` is the number as it was written, without its sign, unit or bound.
+    """
 
     with_point: float = nan
     with_comma: float = nan
@@ -42,63 +66,85 @@ class Written(NamedTuple):
 
     @property
     def has_word(self) -> bool:
-        """Whether its unit is neither a currency nor a percent sign."""
-        return bool(self.unit) and not re.fullmatch(_SIGN, self.unit)
+        """Whether it has a unit that is neither a currency nor a percent sign."""
+        return bool(self.unit) and not re.fullmatch(_SYMBOL, self.unit)
 
     @property
     def is_number(self) -> bool:
         return not (isnan(self.with_point) and isnan(self.with_comma))
 
     @property
-    def is_doubtful(self) -> bool:
+    def is_ambiguous(self) -> bool:
+        """Whether both marks give a value, and the two differ."""
         return abs(self.with_point - self.with_comma) > 0
 
 
-def spell_out(cell: str) -> Written:
-    found = _DRESSED.fullmatch(re.sub("[−–]", "-", unicodedata.normalize("NFKC", cell)))
-    if not found:
-        return Written()
-    digits = re.sub(r"(?<=\d)['’ ](?=\d{3}(?!\d))", "", found["digits"])
-    sign = -1 if found["bracket"] or "-" in found.group("sign", "inner", "minus") else 1
-    point = float(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else nan
-    swapped = digits.replace(".", "").replace(",", ".")
-    comma = float(swapped) if _WITH_COMMA.fullmatch(digits) else nan
-    factor = sign * _FACTORS.get(found["factor"], 1)
-    unit = (found["word"] or "").lower() or found["before"] or found["after"] or ""
-    unit = _CURRENCIES.get(unit, unit)
-    return Written(factor * point, factor * comma, unit, found["bound"], digits)
+def parse_cell(cell: str) -> ParsedCell:
+    """Parse a cell as a number, under both decimal marks.
+
+    >>> from thesislib.datasets.tables.numbers import parse_cell
+    >>> parse_cell("<1,250 kg")
+    ParsedCell(with_point=1250.0, with_comma=1.25, unit='kg', bound='<', digits='1,250')
+    """
+    text = re.sub("[−–]", "-", unicodedata.normalize("NFKC", cell))
+    match = _NUMBER_CELL.fullmatch(text)
+    if match is None:
+        return ParsedCell()
+
+    factor = _FACTORS.get(match["factor"], 1)
+    if match["bracket"] or "-" in match.group("sign", "inner_sign", "final_sign"):
+        factor = -factor
+    digits = _THOUSANDS_SPACE.sub("", match["digits"])
+    with_point = nan
+    if _WITH_POINT.fullmatch(digits):
+        with_point = factor * float(digits.replace(",", ""))
+    with_comma = nan
+    if _WITH_COMMA.fullmatch(digits):
+        with_comma = factor * float(digits.replace(".", "").replace(",", "."))
+
+    symbol = match["symbol_before"] or match["symbol_after"] or ""
+    unit = match["word"].lower() if match["word"] else _CURRENCIES.get(symbol, symbol)
+    return ParsedCell(with_point, with_comma, unit, match["bound"], digits)
 
 
-def count_marks(cells: Iterable[Written]) -> tuple[int, int]:
+def count_marks(cells: Iterable[ParsedCell]) -> tuple[int, int]:
     """How many cells make sense only with a decimal point, and how many only with a comma."""
-    numbers = [one for one in cells if one.is_number]
-    return sum(isnan(one.with_comma) for one in numbers), sum(
-        isnan(one.with_point) for one in numbers
-    )
+    numbers = [cell for cell in cells if cell.is_number]
+    n_points = sum(isnan(cell.with_comma) for cell in numbers)
+    n_commas = sum(isnan(cell.with_point) for cell in numbers)
+    return n_points, n_commas
 
 
 def are_choices(cells: Sequence[str]) -> bool:
-    """Whether the cells could be ticked boxes of a survey, such as 1,3 and 2,3,5."""
-    several = [cell for cell in cells if "," in cell]
-    if not several or not all(re.fullmatch(r"[1-9]\d?(, ?[1-9]\d?)+", cell) for cell in several):
+    """Whether the cells could list the ticked boxes of a survey, such as 1,3 and 2,3,5."""
+    lists = [cell for cell in cells if "," in cell]
+    if not all(re.fullmatch(r"[1-9]\d?(, ?[1-9]\d?)+", cell) for cell in lists):
         return False
-    if all(re.fullmatch(r"\d+,(5|25|75)", cell) for cell in several):
+    # Halves and quarters are rather numbers. A column with no comma also ends here.
+    if all(re.fullmatch(r"\d+,(5|25|75)", cell) for cell in lists):
         return False
-    lists = [[int(item) for item in cell.split(",")] for cell in several]
-    return all(a < b for items in lists for a, b in pairwise(items)) or max(map(len, lists)) > 2
+    choices = [list(map(int, cell.split(","))) for cell in lists]
+    are_ascending = all(left < right for boxes in choices for left, right in pairwise(boxes))
+    # A cell with two commas, and so three choices, cannot be a decimal number.
+    return are_ascending or max(map(len, choices)) > 2
 
 
-def plain_numbers(cells: np.ndarray, decimal_comma: bool) -> np.ndarray | None:
-    """The quick route, for a column of bare numbers and the commonest gaps."""
-    given, numbers = (cells != "") & (cells != "NA") & (cells != "?"), np.full(len(cells), np.nan)
-    texts = cells[given].tolist()
-    # Python would read the name 1_2 as twelve.
-    if any(mark in "".join(texts) for mark in ("_." if decimal_comma else "_")):
+def plain_numbers(cells: np.ndarray, *, decimal_comma: bool) -> np.ndarray | None:
+    """Read bare numbers and the commonest missing values quickly. Return None if there is any other.
+
+    This is the *fast path*, which avoids :func:`parse_cell`.
+    """
+    is_given = (cells != "") & (cells != "NA") & (cells != "?")
+    texts = cells[is_given].tolist()
+    # Python would read the name 1_2 as twelve, and a point between thousands as a decimal one.
+    joined = "".join(texts)
+    if "_" in joined or (decimal_comma and "." in joined):
         return None
+    if decimal_comma:
+        texts = [text.replace(",", ".") for text in texts]
+    numbers = np.full(len(cells), np.nan)
     try:
-        numbers[given] = [
-            float(text.replace(",", ".") if decimal_comma else text) for text in texts
-        ]
+        numbers[is_given] = list(map(float, texts))
     except ValueError:
         return None
     return numbers
@@ -106,9 +152,23 @@ def plain_numbers(cells: np.ndarray, decimal_comma: bool) -> np.ndarray | None:
 
 @dataclass(frozen=True)
 class Numbers:
-    """How a column writes its numbers. ``units`` holds "" if some have none.
+    """How a column writes its numbers. Saved models pickle it, so its fields must stay compatible.
 
-    With ``moves_bounds``, which format 1 lacks, <5 is 4.5: half a last digit to its side.
+    Attributes
+    ----------
+    decimal_comma : bool
+        Whether the decimal mark is a comma.
+    units : frozenset of str
+        The units that occur. It holds "" if some numbers have none.
+    has_both_marks : bool
+        Whether a cell that makes sense only with the other mark is read with that one.
+    has_thousands : bool
+        Whether thousands separators occur. If not, a cell that would need one is not read.
+    has_bounds : bool
+        Whether bounds occur. If not, a cell with one is not read.
+    moves_bounds : bool
+        Whether a bound moves its number by half a unit of the last digit, so that <5 is 4.5. It is
+        False in a model saved in file format 1, where <5 is 5.
     """
 
     decimal_comma: bool = False
@@ -120,51 +180,64 @@ class Numbers:
 
     @property
     def description(self) -> str:
-        units = " or ".join(sorted(self.units - {""}))
         mark = "comma" if self.decimal_comma else "point"
-        return f"numbers with a decimal {mark}" + (f", in {units}" if units else "")
+        text = f"numbers with a decimal {mark}"
+        if units := sorted(self.units - {""}):
+            text += f", in {' or '.join(units)}"
+        return text
 
-    def _has_known_unit(self, cell: Written) -> bool:
+    def _accepts_unit(self, cell: ParsedCell) -> bool:
+        if cell.unit in self.units:
+            return True
         # A currency sign may be added, and any unit left off. But 12 may be 12% or 1200%.
-        if cell.unit in self.units or cell.has_word or "%" in (cell.unit, *self.units):
-            return cell.unit in self.units
+        if cell.has_word or cell.unit == "%" or "%" in self.units:
+            return False
         return not cell.unit or self.units == {""}
 
-    def value(self, cell: Written) -> float:
-        number, other = cell.with_point, cell.with_comma
-        if self.decimal_comma:
-            number, other = other, number
+    def value(self, cell: ParsedCell) -> float:
+        """The cell's number, or NaN if it is not written as this column's are."""
+        number = cell.with_comma if self.decimal_comma else cell.with_point
+        with_other_mark = cell.with_point if self.decimal_comma else cell.with_comma
         if isnan(number) and self.has_both_marks:
-            number = other
-        is_unsure = cell.is_doubtful and abs(number) > abs(other) and not self.has_thousands
-        if is_unsure or (cell.bound and not self.has_bounds) or not self._has_known_unit(cell):
+            number = with_other_mark
+        # Of an ambiguous cell's two values, the larger takes its mark for a thousands separator.
+        needs_thousands = abs(number) > abs(with_other_mark)
+        if needs_thousands and not self.has_thousands:
+            return nan
+        if (cell.bound and not self.has_bounds) or not self._accepts_unit(cell):
             return nan
         if cell.bound and self.moves_bounds:
-            n_decimals = len(cell.digits.partition("," if self.decimal_comma else ".")[2])
-            number += (-0.5 if cell.bound[0] in "<≤" else 0.5) / 10**n_decimals
+            _, _, decimals = cell.digits.partition("," if self.decimal_comma else ".")
+            shift = -0.5 if cell.bound.startswith(("<", "≤")) else 0.5
+            number += shift / 10 ** len(decimals)
         return number
 
     def read(self, cells: Sequence[str]) -> np.ndarray:
-        return np.array([self.value(spell_out(cell)) for cell in cells], dtype=float)
+        return np.array([self.value(parse_cell(cell)) for cell in cells], dtype=float)
 
     def read_quickly(self, cells: np.ndarray) -> np.ndarray | None:
-        return plain_numbers(cells, self.decimal_comma) if self._has_known_unit(Written()) else None
+        """Try the fast path, if this column takes numbers with no unit."""
+        if not self._accepts_unit(ParsedCell(unit="")):
+            return None
+        return plain_numbers(cells, decimal_comma=self.decimal_comma)
 
 
-def learn_numbers(cells: Sequence[Written], comma_is_usual: bool) -> Numbers:
-    """The column's own cells settle its decimal mark if they can, and otherwise the file's do.
+def learn_numbers(cells: Sequence[ParsedCell], comma_is_usual: bool) -> Numbers:
+    """Learn how a column writes its numbers.
 
-    A unit such as kg counts only if most cells share it. The others are then not read.
+    Its own cells settle the decimal mark if they can, and otherwise ``comma_is_usual`` does. A unit
+    such as kg counts only if most cells share it. Cells with any other such unit are not read.
     """
-    points, commas = count_marks(cells)
-    comma = commas > points if points != commas else comma_is_usual
-    counts = Counter(one.unit for one in cells)
-    cells = [one for one in cells if not one.has_word or counts[one.unit] > len(cells) / 2]
+    n_points, n_commas = count_marks(cells)
+    decimal_comma = comma_is_usual if n_points == n_commas else n_commas > n_points
+    thousands_separator = "." if decimal_comma else ","
+    unit_counts = Counter(cell.unit for cell in cells)
+    cells = [cell for cell in cells if not cell.has_word or unit_counts[cell.unit] > len(cells) / 2]
     return Numbers(
-        comma,
-        frozenset(one.unit for one in cells),
-        has_both_marks=bool(points and commas),
-        has_thousands=any(("." if comma else ",") in one.digits for one in cells),
-        has_bounds=any(one.bound for one in cells),
+        decimal_comma=decimal_comma,
+        units=frozenset(cell.unit for cell in cells),
+        has_both_marks=n_points > 0 and n_commas > 0,
+        has_thousands=any(thousands_separator in cell.digits for cell in cells),
+        has_bounds=any(cell.bound for cell in cells),
         moves_bounds=True,
     )

@@ -1,9 +1,14 @@
-"""A target file and a source file, joined by a column of ids."""
+"""Two files with different features, joined by a column of ids.
+
+The *table* is the file whose rows are to be predicted, and the *source* is the one that may help. A
+*pair* is a row of the table that has no label, together with the source's row of the same id. The
+*target* is the column of labels. A *subject* is a set of rows that shared ids or groups link.
+"""
 
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,180 +16,302 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from thesislib.datasets.tables.body import Body
-from thesislib.datasets.tables.categories import is_gap, spelt_as
+from thesislib.datasets.tables.categories import is_missing_marker, spelt_as
 from thesislib.datasets.tables.formats import open_grid
 from thesislib.datasets.tables.grid import listing, tidy
 from thesislib.datasets.tables.header import column_names, count_named, find_column
-from thesislib.datasets.tables.labelled import Column, LabelledTable, listed_columns, read_table
+from thesislib.datasets.tables.labelled import (
+    Column,
+    LabelledTable,
+    ReadOptions,
+    listed_columns,
+    read_table,
+)
 from thesislib.datasets.tables.labels import NO_LABEL
 from thesislib.datasets.tables.limits import TableError
+
+# A message shows this many ids as examples.
+_N_EXAMPLES = 3
+
+
+class Pairs(NamedTuple):
+    """The same items, row by row, in the columns of the table and in those of the source."""
+
+    table: pd.DataFrame
+    source: pd.DataFrame
+
+
+class Subjects(NamedTuple):
+    """The number of the subject behind each row of the table, the source and the pairs."""
+
+    table: pd.Series
+    source: pd.Series
+    pairs: pd.Series
 
 
 @dataclass(frozen=True)
 class PairedTables:
-    """What :func:`read_pairs` returns.
+    """What :func:`read_pairs` returns: two labelled tables, and the rows that join them.
 
     Attributes
     ----------
-    table, source : LabelledTable
-        The labelled rows of each file. The source's labels are spelt as the table's are.
+    table : LabelledTable
+        The labelled rows of the first file.
+    source : LabelledTable
+        The labelled rows of the source. Its labels are spelt as the table's are.
     pairs : (DataFrame, DataFrame)
         The table's rows with no label whose id is in the source, in the columns of each. An id
         gives one pair at most.
     subjects : (Series, Series, Series)
         A number for each row of the table, the source and the pairs. Rows that are linked by ids
-        or groups have the same one. A fair test keeps its own out of the source and the pairs.
+        or groups have the same one. A fair test keeps its subjects out of the source and the pairs.
     notes : list of str
         What matched, and what did not.
     """
 
     table: LabelledTable
     source: LabelledTable
-    pairs: tuple[pd.DataFrame, pd.DataFrame]
-    subjects: tuple[pd.Series, pd.Series, pd.Series]
+    pairs: Pairs
+    subjects: Subjects
     notes: list[str]
 
 
-class _AllRows(NamedTuple):
-    """Every row of a file. A blank id is NaN. The ids stand in for the groups, if there are none."""
+class _WholeFile(NamedTuple):
+    """Every row of a file, with a label or not.
 
+    A missing id is NaN. If the file has no groups, ``groups`` holds the ids.
+    """
+
+    name: str
     X: pd.DataFrame
     ids: pd.Series
     groups: pd.Series
     is_unlabelled: pd.Series
 
+    @property
+    def unlabelled_ids(self) -> pd.Series:
+        return self.ids[self.is_unlabelled]
 
-def _all_rows(path: str | PathLike, table: LabelledTable, on: Column) -> _AllRows:
+
+def align_labels(labels: pd.Series, classes: pd.Index) -> pd.Series:
+    """Spell a source's labels as the table's ``classes``. Refuse them if none is among those."""
+    labels = spelt_as(labels, classes)
+    if not labels.isin(classes).any():
+        raise TableError(
+            f"The source shares no class with the table. Its first label is {labels.iloc[0]!r}, "
+            f"and the table's is {classes[0]!r}."
+        )
+    return labels
+
+
+def _read_labelled_rows(
+    path: str | PathLike, source: str | PathLike, target: Column, on: Column, options: ReadOptions
+) -> tuple[LabelledTable, LabelledTable]:
+    """Read the labelled rows of the table, and those of the source.
+
+    A column that an option names is looked for in each file. One given by number is the table's.
+    """
+    has_header = options.get("header", True)
+    encoding = options.get("encoding")
+
+    def read_header(file: str | PathLike) -> list[str]:
+        wanted = [str(target)]
+        with open_grid(file, wanted, notes=[], encoding=encoding) as grid:
+            return Body(grid, wanted, notes=[], has_header=has_header).header
+
+    table_header = read_header(path)
+    source_header = read_header(source)
+
+    def is_in_source(name: Column | None) -> bool:
+        return has_header and count_named(source_header, [str(name)]) > 0
+
+    def is_for_table(name: str) -> bool:
+        # A name that neither file has goes to the table, which refuses it.
+        return count_named(table_header, [name]) > 0 or not is_in_source(name)
+
+    keep = listed_columns(table_header, options.get("keep"))
+    drop = listed_columns(table_header, options.get("drop"))
+    groups = options.get("groups")
+    table_options = options.copy()
+    table_options["keep"] = [name for name in keep if is_for_table(name)]
+    table_options["drop"] = [name for name in drop if is_for_table(name)] + [on]
+    table = read_table(path, target, **table_options)
+    source_table = read_table(
+        source,
+        target,
+        encoding=encoding,
+        header=has_header,
+        keep=[name for name in keep if is_in_source(name)],
+        drop=[name for name in drop if is_in_source(name)] + [on],
+        groups=groups if is_in_source(groups) else None,
+    )
+    return table, replace(source_table, y=align_labels(source_table.y, table.y.unique()))
+
+
+def _read_whole_file(path: str | PathLike, table: LabelledTable, on: Column) -> _WholeFile:
+    """Read the file again, as its labelled rows were read into ``table``."""
     reading = table.reading
     assert reading is not None
     names = column_names(reading.header)
-    key = names[find_column(reading.header, str(on), reading.has_header)]
-    label = names[reading.target]
-    group = key if table.groups is None else str(table.groups.name)
-    chunks = list(
-        replace(reading, identifiers=(key, label, group)).chunks(path, reading.encoding, [])
-    )
+    id_name = names[find_column(reading.header, str(on), has_names=reading.has_header)]
+    target_name = names[reading.target]
+    group_name = id_name if table.groups is None else str(table.groups.name)
+    # Identifiers come back as the text that the file has.
+    reading = replace(reading, identifiers=(id_name, target_name, group_name))
+    chunks = list(reading.chunks(path, notes=[], encoding=reading.encoding))
     X = pd.concat(chunk.X for chunk in chunks)
     cells = pd.concat(chunk.identifiers for chunk in chunks)
     is_data = np.concatenate([chunk.is_data for chunk in chunks])
+
     # A column of whole numbers with a missing value is often saved as 7.0.
-    ids = cells[key].map(tidy).str.replace(r"(?<=\d)[.,]0$", "", regex=True)
-    ids = ids.mask(ids.map(is_gap) | ~is_data)
-    is_unlabelled = cells[label].map(tidy).isin(NO_LABEL) & is_data
-    is_unlabelled &= ~cells.index.isin(table.rows)
-    return _AllRows(X, ids, ids if table.groups is None else cells[group], is_unlabelled)
+    ids = cells[id_name].map(tidy).str.replace(r"(?<=\d)[.,]0$", "", regex=True)
+    ids = ids.mask(ids.map(is_missing_marker) | ~is_data)
+    groups = ids if table.groups is None else cells[group_name]
+    # NA may be a class, and then the table has that row.
+    is_unlabelled = cells[target_name].map(tidy).isin(NO_LABEL) & ~cells.index.isin(table.rows)
+    return _WholeFile(Path(path).name, X, ids, groups, is_unlabelled & is_data)
 
 
-def _subjects(ours: _AllRows, theirs: _AllRows) -> list[pd.Series]:
-    """Number the sets of rows that shared ids and groups link, over both files."""
-    n_rows, links = len(ours.ids) + len(theirs.ids), []
-    for keys in ((ours.ids, theirs.ids), (ours.groups, theirs.groups)):
-        codes = pd.factorize(pd.concat(keys))[0]
-        rows = np.flatnonzero(codes >= 0)
-        first = rows[np.unique(codes[rows], return_index=True)[1]]
-        links.append([rows, first[codes[rows]]])
-    edges = np.hstack(links)
-    graph = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges)), (n_rows, n_rows))
-    numbers = connected_components(graph, directed=False)[1]
-    return [pd.Series(part) for part in np.split(numbers, [len(ours.ids)])]
-
-
-def _check_join(ours: _AllRows, theirs: _AllRows, names: list[str], on: Column) -> None:
-    if len(twice := theirs.ids[theirs.ids.duplicated()].dropna().unique()):
+def _check_join(table: _WholeFile, source: _WholeFile, on: Column) -> None:
+    source_ids = source.ids.dropna()
+    repeated = source_ids[source_ids.duplicated()].unique()
+    if len(repeated):
         raise TableError(
-            f"{names[1]} has several rows for an id in {on!r}, so it cannot be paired: "
-            f"{listing(twice, 5)}. Keep one row for each."
+            f"{source.name} has several rows for an id in {on!r}, so it cannot be paired: "
+            f"{listing(repeated, at_most=5)}. Keep one row for each."
         )
-    if not ours.is_unlabelled.any():
+    if not table.is_unlabelled.any():
         raise TableError(
-            f"Every row of {names[0]} has a label, so there is nothing for the source to teach. "
+            f"Every row of {table.name} has a label, so there is nothing for the source to teach. "
             "Pairs are rows whose label cell is empty. A label such as -1 counts as a class."
         )
-    if not (wanted := ours.ids[ours.is_unlabelled].dropna()).isin(theirs.ids).any():
+    table_ids = table.unlabelled_ids.dropna()
+    if not table_ids.isin(source_ids).any():
         raise TableError(
-            f"No unlabelled row of {names[0]} has its {on!r} in {names[1]}. The first has ids such "
-            f"as {listing(wanted[:3])}, and the second {listing(theirs.ids.dropna()[:3])}."
+            f"No unlabelled row of {table.name} has its {on!r} in {source.name}. The first has ids "
+            f"such as {listing(table_ids[:_N_EXAMPLES])}, and the second "
+            f"{listing(source_ids[:_N_EXAMPLES])}."
         )
 
 
-def _read_both(
-    paths: list[str | PathLike], target: Column, on: Column, options: dict[str, Any]
-) -> tuple[LabelledTable, LabelledTable]:
-    """A column that an option names is looked for in each file. Numbers are the table's."""
-    shared = {"header": options.get("header", True), "encoding": options.get("encoding")}
-    wanted, headers = [str(target)], []
-    for path in paths:
-        with open_grid(path, wanted, [], shared["encoding"]) as grid:
-            headers.append(Body(grid, wanted, shared["header"], []).header)
+def _match_rows(table: _WholeFile, source: _WholeFile, on: Column, notes: list[str]) -> pd.Series:
+    """Return the position of each pair's row in the source, indexed by that of its row in the table."""
+    source_ids = source.ids.dropna()
+    row_of_id = pd.Series(source_ids.index, index=source_ids.to_numpy())
+    matches = table.unlabelled_ids.map(row_of_id).dropna()
+    # Repeats of one item would pass for independent evidence that the files agree.
+    partners = matches.drop_duplicates().astype(int)
 
-    def is_in(name: Any, file: int) -> bool:
-        return shared["header"] and count_named(headers[file], [str(name)]) > 0
+    notes.append(f"Rows with no label that are paired by “{on}”: {len(partners):,}.")
+    if n_repeats := len(matches) - len(partners):
+        notes.append(f"Further rows of those ids, which are not used: {n_repeats:,}.")
+    unmatched = table.unlabelled_ids.drop(matches.index)
+    if len(unmatched):
+        note = f"Rows with no label whose id is not in the source: {len(unmatched):,}"
+        if unmatched.notna().any():
+            note += f", such as {listing(unmatched.dropna()[:_N_EXAMPLES])}"
+        notes.append(f"{note}.")
+    return partners
 
-    ours, theirs = dict(options), dict(shared)
-    for option, also in (("keep", []), ("drop", [on])):
-        names = listed_columns(headers[0], options.get(option, ()))
-        ours[option] = [name for name in names if is_in(name, 0) or not is_in(name, 1)] + also
-        theirs[option] = [name for name in names if is_in(name, 1)] + also
-    if is_in(options.get("groups"), 1):
-        theirs["groups"] = options["groups"]
-    table, source = read_table(paths[0], target, **ours), read_table(paths[1], target, **theirs)
-    source = replace(source, y=spelt_as(source.y, table.y.unique()))
-    if not source.y.isin(table.y).any():
-        raise TableError(
-            f"The source shares no class with the table. Its first label is {source.y.iloc[0]!r}, "
-            f"and the table's is {table.y.iloc[0]!r}."
-        )
-    return table, source
+
+def _link_equal_keys(keys: pd.Series) -> np.ndarray:
+    """Return edges, of shape (2, n_edges), from each row to the first row with an equal key.
+
+    A row whose key is missing gets no edge.
+    """
+    codes, _ = pd.factorize(keys)
+    rows = np.flatnonzero(codes >= 0)
+    _, first = np.unique(codes[rows], return_index=True)
+    first_row_of_code = rows[first]
+    return np.stack([rows, first_row_of_code[codes[rows]]])
+
+
+def _number_subjects(table: _WholeFile, source: _WholeFile) -> tuple[pd.Series, pd.Series]:
+    """Number the sets of rows that shared ids and groups link, over both files."""
+    by_id = _link_equal_keys(pd.concat([table.ids, source.ids]))
+    by_group = _link_equal_keys(pd.concat([table.groups, source.groups]))
+    starts, ends = np.hstack([by_id, by_group])
+    n_table_rows = len(table.ids)
+    n_rows = n_table_rows + len(source.ids)
+    graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(n_rows, n_rows))
+    _, subjects = connected_components(graph, directed=False)
+    return pd.Series(subjects[:n_table_rows]), pd.Series(subjects[n_table_rows:])
 
 
 def read_pairs(
-    path: str | PathLike, source: str | PathLike, target: Column, on: Column, **options: Any
+    path: str | PathLike,
+    source: str | PathLike,
+    target: Column,
+    on: Column,
+    **options: Unpack[ReadOptions],
 ) -> PairedTables:
-    """Read two files with other features, and pair their rows for ``DistillationClassifier``.
+    """Read two files with different features, and pair their rows for ``DistillationClassifier``.
+
+    A *pair* is a row of the first file whose label cell is empty, and whose id is in the source. So
+    the same item is seen in the columns of both, and a model of the source can help to label it.
 
     Parameters
     ----------
-    path, source : str or path
-        The table to predict, in which some rows have an empty label, and the source.
+    path : str or path
+        The table to predict, in which some rows have an empty label. A label such as -1 is a class.
+    source : str or path
+        It needs labels for some of its rows, and one row at most for each id.
     target : str or int
         The label column of both.
     on : str or int
         The column of ids in both. It is no feature. Ids match as written, but for stray spaces and
-        a final ".0".
+        a final ".0". An id that repeats in the first file gives one pair.
     **options
-        As for :func:`read_table`. A column's name counts in each file that has it.
+        As for :func:`read_table`. ``encoding`` and ``header`` hold for both files. A name in ``keep``,
+        ``drop`` or ``groups`` holds in each file that has that column. ``time``, and any column that
+        is given by its number, are the first file's.
+
+    Returns
+    -------
+    PairedTables
 
     Raises
     ------
     TableError
         If no row can be paired, an id occurs twice in the source, or the files share no class.
-    """
-    table, other = _read_both([path, source], target, on, options)
-    ours, theirs = _all_rows(path, table, on), _all_rows(source, other, on)
-    _check_join(ours, theirs, [Path(path).name, Path(source).name], on)
-    known = theirs.ids.dropna()
-    matched = ours.ids[ours.is_unlabelled].map(pd.Series(known.index, known.to_numpy())).dropna()
-    # Repeats of one item would pass for independent evidence that the files agree.
-    places = matched.drop_duplicates().astype(int)
 
-    notes = [f"Rows with no label that are paired by “{on}”: {len(places):,}."]
-    if n_repeats := len(matched) - len(places):
-        notes.append(f"Further rows of those ids, which are not used: {n_repeats:,}.")
-    if len(alone := ours.ids[ours.is_unlabelled].drop(matched.index)):
-        examples = f", such as {listing(alone.dropna()[:3])}" if alone.notna().any() else ""
-        notes.append(f"Rows with no label whose id is not in the source: {len(alone):,}{examples}.")
-    if n_known := places.isin(other.rows).sum():
+    Examples
+    --------
+    .. code-block:: python
+
+        from thesislib.adaptation import DistillationClassifier
+        from thesislib.datasets import read_pairs
+
+        paired = read_pairs("proteins.csv", "genes.csv", "subtype", on="patient")
+        sources = [(paired.source.X, paired.source.y)]
+        model = DistillationClassifier()
+        model.fit(paired.table.X, paired.table.y, sources=sources, pairs=[paired.pairs])
+    """
+    table, source_table = _read_labelled_rows(path, source, target, on, options)
+    whole_table = _read_whole_file(path, table, on)
+    whole_source = _read_whole_file(source, source_table, on)
+    _check_join(whole_table, whole_source, on)
+
+    notes: list[str] = []
+    partners = _match_rows(whole_table, whole_source, on, notes)
+    if n_labelled := partners.isin(source_table.rows).sum():
         notes.append(
-            f"Pairs that have a label in the source: {n_known:,}. If those labels hold for your "
+            f"Pairs that have a label in the source: {n_labelled:,}. If those labels hold for your "
             "table too, copy them into it."
         )
-    in_table, in_source = _subjects(ours, theirs)
-    views = ours.X.loc[places.index], theirs.X.loc[places]
-    numbers = in_table.loc[table.rows], in_source.loc[other.rows], in_table.loc[places.index]
-    pairs, subjects = (
-        tuple(one.reset_index(drop=True) for one in part) for part in (views, numbers)
+    pairs = Pairs(
+        table=whole_table.X.loc[partners.index].reset_index(drop=True),
+        source=whole_source.X.loc[partners].reset_index(drop=True),
     )
+    table_subjects, source_subjects = _number_subjects(whole_table, whole_source)
+    subjects = Subjects(
+        table=table_subjects.loc[table.rows].reset_index(drop=True),
+        source=source_subjects.loc[source_table.rows].reset_index(drop=True),
+        pairs=table_subjects.loc[partners.index].reset_index(drop=True),
+    )
+
+    # The column of ids was dropped, but predictions should carry it.
     assert table.reading is not None
-    shown = dict.fromkeys((str(ours.ids.name), *table.reading.identifiers))
-    table = replace(table, reading=replace(table.reading, identifiers=tuple(shown)))
-    return PairedTables(table, other, pairs, subjects, notes)
+    identifiers = dict.fromkeys([str(whole_table.ids.name), *table.reading.identifiers])
+    table = replace(table, reading=replace(table.reading, identifiers=tuple(identifiers)))
+    return PairedTables(table, source_table, pairs, subjects, notes)

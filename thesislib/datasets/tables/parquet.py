@@ -1,50 +1,58 @@
 """Parquet, with the types that it declares."""
 
 from collections.abc import Iterator
-from typing import IO, Any
+from io import BufferedIOBase
+from typing import TYPE_CHECKING
 
-from thesislib.datasets.tables.grid import Declared, Grid, Row, as_text
+from thesislib.datasets.tables.grid import DeclaredType, Grid, Row, as_text
 from thesislib.datasets.tables.limits import check_limit, check_shape
 
-_ROWS_AT_ONCE = 250
-# By the first letters of the name of Arrow's type.
-_DECLARED: dict[Declared, tuple[str, ...]] = {
+if TYPE_CHECKING:
+    import pyarrow
+
+# This many rows are turned into text at a time.
+_ROWS_PER_BATCH = 250
+# The first letters of the names of Arrow's types. "timestamp" must be tried before "time".
+_TYPE_PREFIXES: dict[DeclaredType, tuple[str, ...]] = {
     "number": ("int", "uint", "half", "float", "double", "decimal"),
     "date": ("date", "timestamp"),
     "duration": ("duration", "time"),
     "flag": ("bool",),
-    "text": ("",),
 }
 
 
-def _declared(arrow_type: object) -> Declared:
-    return next(kind for kind, names in _DECLARED.items() if str(arrow_type).startswith(names))
+def _declared_type(field: "pyarrow.Field") -> DeclaredType:
+    for declared, prefixes in _TYPE_PREFIXES.items():
+        if str(field.type).startswith(prefixes):
+            return declared
+    return "text"
 
 
-def _texts(column: Any) -> list[str]:
-    # Through Python, a single-precision 0.1 would become 0.10000000149.
-    column = column.cast("string").cast("double") if column.type == "float" else column
+def _as_cells(column: "pyarrow.Array") -> list[str]:
+    if column.type == "float":
+        # Through Python, a single-precision 0.1 would become 0.10000000149.
+        column = column.cast("string").cast("double")
     return list(map(as_text, column.to_pylist()))
 
 
-def read_parquet(source: IO[bytes], limited: bool) -> Grid:
+def read_parquet(stream: BufferedIOBase, *, check_limits: bool) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(source)
-    if limited:
+    file = ParquetFile(stream)
+    if check_limits:
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
-    # pandas stores an index that has no name under such a one.
-    fields = [one for one in file.schema_arrow if not one.name.startswith("__index_level_")]
+    # Leave out the column in which pandas saves an index that has no name.
+    fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
     names = [field.name for field in fields]
 
     def rows() -> Iterator[Row]:
         n_bytes = 0
-        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names):
-            columns = list(map(_texts, batch.columns))
-            if limited:
+        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=names):
+            columns = list(map(_as_cells, batch.columns))
+            if check_limits:
                 # The file stores a repeated string once, so its own sizes say too little.
                 n_bytes += sum(len("".join(column)) for column in columns)
                 check_limit("bytes", n_bytes)
             yield from zip(*columns, strict=True)
 
-    return Grid(rows(), "Parquet", names=names, types=[_declared(one.type) for one in fields])
+    return Grid(rows(), "Parquet", names=names, types=list(map(_declared_type, fields)))

@@ -1,6 +1,10 @@
 """Weighted quantiles of every column at once. A weight of 2 counts as the row given twice.
 
-``q`` is one number, or a list of them that gives the result a row for each.
+The quantile q is the least value at which the running sum of the weights reaches that share of their
+total. ``q`` is one number, or a list of them that gives the result a row for each.
+
+NumPy's weighted ``nanquantile`` loops over the columns, and its result can change when all the
+weights are multiplied by one factor.
 """
 
 import numpy as np
@@ -12,26 +16,38 @@ _ALMOST_ONE = 1 - 1e-9
 
 
 def dense_quantiles(columns: np.ndarray, weights: np.ndarray, q: ArrayLike) -> np.ndarray:
-    """``columns`` is a transposed table. NaN does not count, and a column of nothing else gets 0."""
+    """Return the quantiles of each column of a dense table, which is given transposed.
+
+    NaN does not count, and a column of nothing else gets 0.
+    """
     order = np.argsort(columns, axis=1)
     ordered = np.take_along_axis(columns, order, axis=1)
-    reached = np.cumsum(weights[order] * ~np.isnan(ordered), axis=1)
-    goals = np.multiply.outer(q, _ALMOST_ONE * reached[:, -1])
-    positions = np.argmax(reached >= goals[..., None], axis=-1)
-    return np.where(reached[:, -1] > 0, ordered[np.arange(len(ordered)), positions], 0.0)
+    running_sums = np.cumsum(weights[order] * ~np.isnan(ordered), axis=1)
+    totals = running_sums[:, -1]
+    thresholds = np.multiply.outer(q, _ALMOST_ONE * totals)
+    positions = np.argmax(running_sums >= thresholds[..., None], axis=-1)
+    return np.where(totals > 0, ordered[np.arange(len(ordered)), positions], 0.0)
 
 
 def size_quantiles(table: sparse.csr_array, weights: np.ndarray, q: ArrayLike) -> np.ndarray:
-    """The quantiles of the absolute values that are neither zero nor missing, or 0 if none is."""
+    """Return the quantiles of each column's absolute values, leaving out zeros and NaN.
+
+    A column with no other values gets 0.
+    """
     cells = table.tocoo()
-    counts = (np.abs(cells.data) > 0) & (weights[cells.row] > 0)
-    columns, sizes = cells.col[counts], np.abs(cells.data[counts])
-    cell_weights = weights[cells.row[counts]]
+    is_counted = (np.abs(cells.data) > 0) & (weights[cells.row] > 0)
+    columns = cells.col[is_counted]
+    sizes = np.abs(cells.data[is_counted])
+    cell_weights = weights[cells.row[is_counted]]
+
+    # One running sum goes through all columns, so each threshold includes the columns before it.
     order = np.lexsort((sizes, columns))
+    running_sums = np.cumsum(cell_weights[order])
     totals = np.bincount(columns, weights=cell_weights, minlength=table.shape[1])
-    goals = np.cumsum(totals) - totals + np.multiply.outer(q, _ALMOST_ONE * totals)
+    thresholds = np.cumsum(totals) - totals + np.multiply.outer(q, _ALMOST_ONE * totals)
+
     filled = np.flatnonzero(totals)
-    positions = np.searchsorted(np.cumsum(cell_weights[order]), goals[..., filled])
-    result = np.zeros(goals.shape)
-    result[..., filled] = sizes[order].take(positions, mode="clip")
-    return result
+    positions = np.searchsorted(running_sums, thresholds[..., filled])
+    quantiles = np.zeros(thresholds.shape)
+    quantiles[..., filled] = sizes[order].take(positions, mode="clip")
+    return quantiles

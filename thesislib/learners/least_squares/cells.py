@@ -1,76 +1,122 @@
-"""Cutting a large table into overlapping cells, so that a kernel fit costs time linear in its rows."""
+"""Dividing many points into cells, so that a kernel fit takes time linear in their number.
+
+A *point* is a row in the space where the kernel measures distance. A *cell* is the region that is
+nearest to one centre, and its *members* are the training points in it. Its model is trained on those,
+and on points borrowed from across its border, so that the outputs of neighbouring cells nearly agree
+there. A query is answered by the model of its cell alone.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from thesislib._batches import batches
+from thesislib._internal.arrays import batches
 
-MOST_ROWS_IN_ONE = 2500
-_OWN_ROWS, _BORROWED_ROWS, _NEIGHBOURING_CELLS, _LLOYD_STEPS = 400, 550, 24, 2
+# A kernel fit costs the cube of its rows. No cell trains on more members than this, and a table of
+# no more rows is one cell.
+_MAX_ROWS_IN_CELL = 2500
+# A larger table is divided into cells of about this many rows.
+_MEAN_CELL_ROWS = 400
+# Each cell also trains on this many rows of other cells ...
+_BORROWED_ROWS = 550
+# ... which are taken from this many of the nearest cells.
+_NEIGHBOURING_CELLS = 24
+# The steps of k-means that follow the first division, into parts of equal size.
+_K_MEANS_STEPS = 2
+# The direction of greatest variance is estimated from at most this many rows ...
+_MAX_SAMPLE_ROWS = 500
+# ... by this many steps of the power method.
+_POWER_STEPS = 5
 
 
-def _squared_gaps(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Squared distances, less each point's squared length."""
-    gaps = points @ (-2 * centres.T)
-    gaps += np.square(centres).sum(axis=1)
-    return gaps
+def _centre_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Squared distances, less the point's squared length, which is the same for every centre."""
+    distances = points @ (-2 * centres.T)
+    distances += np.square(centres).sum(axis=1)
+    return distances
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    parts = batches(len(points), 8 * len(centres))
-    return np.concatenate([_squared_gaps(points[rows], centres).argmin(axis=1) for rows in parts])
+    """Return the number of each point's cell."""
+    nearest = np.empty(len(points), dtype=int)
+    # An eighth of the usual batch, which is 4 MiB of distances.
+    for rows in batches(len(points), 8 * len(centres)):
+        nearest[rows] = _centre_distances(points[rows], centres).argmin(axis=1)
+    return nearest
 
 
-def members(homes: np.ndarray, n_cells: int) -> list[np.ndarray]:
-    ends = np.cumsum(np.bincount(homes, minlength=n_cells))
-    return np.split(np.argsort(homes, kind="stable"), ends[:-1])
+def group_by_cell(cell_of_row: np.ndarray, n_cells: int) -> list[np.ndarray]:
+    """Return the positions of each cell's rows, in rising order."""
+    ends = np.cumsum(np.bincount(cell_of_row, minlength=n_cells))
+    return np.split(np.argsort(cell_of_row, kind="stable"), ends[:-1])
 
 
-def _even_parts(points: np.ndarray, rows: np.ndarray, n_parts: int) -> Iterator[np.ndarray]:
-    """Cut across the direction of most spread, again and again."""
-    if n_parts == 1:
+def _even_groups(points: np.ndarray, rows: np.ndarray, n_groups: int) -> Iterator[np.ndarray]:
+    """Divide ``rows`` into groups of equal size, by repeated cuts across their first principal axis."""
+    if n_groups == 1:
         yield rows
         return
-    sample = points[rows[:: len(rows) // 500 + 1]].astype(float)
+    step = len(rows) // _MAX_SAMPLE_ROWS + 1
+    sample = points[rows[::step]].astype(float)
     sample -= sample.mean(axis=0)
-    direction = sample[np.square(sample).sum(axis=1).argmax()]
-    for _ in range(5):
+    farthest = np.square(sample).sum(axis=1).argmax()
+    direction = sample[farthest]
+    for _ in range(_POWER_STEPS):
+        # This multiplies the direction by the sample's scatter matrix, without forming that.
         direction = sample @ direction @ sample
         direction /= np.abs(direction).max() or 1.0
-    order = rows[np.argsort(points[rows] @ direction.astype(points.dtype), kind="stable")]
-    half = n_parts // 2
-    cut = len(rows) * half // n_parts
-    yield from _even_parts(points, order[:cut], half)
-    yield from _even_parts(points, order[cut:], n_parts - half)
+
+    projections = points[rows] @ direction.astype(points.dtype)
+    ordered = rows[np.argsort(projections, kind="stable")]
+    n_below = n_groups // 2
+    cut = len(rows) * n_below // n_groups
+    yield from _even_groups(points, ordered[:cut], n_below)
+    yield from _even_groups(points, ordered[cut:], n_groups - n_below)
 
 
 class Cells:
-    """Each row's home is the cell of the nearest centre, and so is each query's."""
+    """The cells of the training ``points``: their ``centres``, and the rows that are ``members``."""
 
     def __init__(self, points: np.ndarray) -> None:
-        self.points, self.members = points, [np.arange(len(points))]
+        all_rows = np.arange(len(points))
+        self.points = points
+        self.members = [all_rows]
         self.centres = np.zeros((1, points.shape[1]))
-        if len(points) <= MOST_ROWS_IN_ONE:
+        if len(points) <= _MAX_ROWS_IN_CELL:
             return
-        parts = list(_even_parts(points, self.members[0], round(len(points) / _OWN_ROWS)))
-        for _ in range(_LLOYD_STEPS):
-            self.centres = np.array([points[rows].mean(axis=0, dtype=float) for rows in parts])
-            homes = nearest_centre(points, self.centres.astype(points.dtype))
-            parts = members(homes, len(self.centres))
-            filled = [len(rows) > 0 for rows in parts]
-            self.centres, parts = self.centres[filled], [rows for rows in parts if len(rows)]
-        self.members = parts
+        n_cells = round(len(points) / _MEAN_CELL_ROWS)
+        self.members = list(_even_groups(points, all_rows, n_cells))
+        for _ in range(_K_MEANS_STEPS):
+            centres = np.array([points[rows].mean(axis=0, dtype=float) for rows in self.members])
+            cell_of_row = nearest_centre(points, centres.astype(points.dtype))
+            members = group_by_cell(cell_of_row, len(centres))
+            # A cell that has lost all its members is dropped.
+            occupied = np.unique(cell_of_row)
+            self.centres = centres[occupied]
+            self.members = [members[cell] for cell in occupied]
+
+    def __len__(self) -> int:
+        return len(self.members)
 
     def training_rows(self, cell: int) -> np.ndarray:
-        """The cell's own rows, and then the rows of other cells that lie nearest to its border."""
-        own = self.members[cell][:MOST_ROWS_IN_ONE]
-        centre = self.centres[cell]
-        nearest = np.argsort(np.square(self.centres - centre).sum(axis=1), kind="stable")
-        others = [other for other in nearest[: _NEIGHBOURING_CELLS + 1] if other != cell]
-        if not others:
-            return own
-        pairs = ((self.points[self.members[k]], self.centres[[k, cell]]) for k in others)
-        detours = np.concatenate([np.diff(_squared_gaps(*pair))[:, 0] for pair in pairs])
-        candidates = np.concatenate([self.members[other] for other in others])
-        return np.append(own, candidates[np.argsort(detours, kind="stable")[:_BORROWED_ROWS]])
+        """Return the cell's members, and then the rows of other cells that are nearest its border."""
+        members = self.members[cell][:_MAX_ROWS_IN_CELL]
+        if len(self) == 1:
+            return members
+        distances = np.square(self.centres - self.centres[cell]).sum(axis=1)
+        nearest = np.argsort(distances, kind="stable")[: _NEIGHBOURING_CELLS + 1]
+        neighbours = nearest[nearest != cell]
+
+        candidates = np.concatenate([self.members[other] for other in neighbours])
+        detours = np.concatenate([self._detours(other, cell) for other in neighbours])
+        borrowed = candidates[np.argsort(detours, kind="stable")[:_BORROWED_ROWS]]
+        return np.append(members, borrowed)
+
+    def _detours(self, home: int, cell: int) -> np.ndarray:
+        """How much farther each member of ``home`` is from the centre of ``cell`` than from its own.
+
+        The distances are squared.
+        """
+        points = self.points[self.members[home]]
+        to_home, to_cell = _centre_distances(points, self.centres[[home, cell]]).T
+        return to_cell - to_home

@@ -1,76 +1,68 @@
-"""From held-out outputs to probabilities, and the shares in which several parts are mixed."""
+"""Links, which turn a model's outputs for each class into probabilities.
+
+A kernel model's outputs can imply a negative probability, so its link bends them to stay positive.
+The link's *softness* is roughly the probability below which the bend sets in. The linear model needs
+no bend, and has the softness None.
+"""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-SOFTNESS = (0.03, 0.1, 0.3)
-_PRIOR_ROWS, _EM_STEPS = 30, 200
+from thesislib._internal.calibration import fit_temperature
+
+# The softnesses that are tried for a kernel's link.
+KERNEL_SOFTNESSES = (0.03, 0.1, 0.3)
+# A lower argument of softplus counts as this, so that its logarithm stays finite.
+_MIN_SOFTPLUS_ARGUMENT = -50
+
+# Even if the held-out rows show no signal, the logits trail their best by this on average. So a
+# part still ranks the classes by its outputs, and not by their priors alone.
+_MIN_SPREAD = np.exp(-3)
 
 
 def _scores(outputs: np.ndarray, softness: float | None) -> np.ndarray:
-    """A least-squares output estimates 2p - 1. Softplus keeps p positive, and its log is the score."""
+    """Turn outputs into log-probabilities, up to a constant. With no softness, they are that already.
+
+    A least-squares output estimates 2p - 1, but that p may be negative. So the score is the
+    logarithm of ``softplus(p / softness)``, which is positive, and near ``p / softness`` for large p.
+    """
     if softness is None:
         return outputs
-    return np.log(np.logaddexp(0, np.maximum((outputs + 1) / (2 * softness), -50)))
+    scaled = np.maximum((outputs + 1) / (2 * softness), _MIN_SOFTPLUS_ARGUMENT)
+    return np.log(np.logaddexp(0, scaled))
 
 
 class Link(NamedTuple):
-    """``softmax(factor * scores + offset)``, and its summed log-loss on the rows that it was fitted to."""
+    """The probabilities are ``softmax(factor * scores + offset)``."""
 
+    # The summed log-loss on the rows that the link was fitted to.
     loss: float
     factor: float
     softness: float | None
-    offset: Any
+    # The classes' log-priors, or 0 if the outputs allow for them already.
+    offset: np.ndarray | float
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         return softmax(self.factor * _scores(outputs, self.softness) + self.offset, axis=1)
-
-
-def _fit_link(
-    outputs: np.ndarray, y: np.ndarray, weights: np.ndarray, softness: float | None, offset: Any
-) -> Link:
-    gaps = _scores(outputs, softness)
-    gaps = gaps - gaps.max(axis=1, keepdims=True)
-    scale = -gaps.mean() or 1.0
-    gaps /= scale
-    # One row's worth of label smoothing keeps the factor finite when every row is right.
-    smoothing = 1 / (weights.sum() + 1)
-    target = weights @ (
-        (1 - smoothing) * gaps[np.arange(len(y)), y] + smoothing * gaps.mean(axis=1)
-    )
-
-    def log_loss(log_factor: float) -> float:
-        factor = np.exp(log_factor)
-        totals = np.exp(np.maximum(factor * gaps, -50) + offset).sum(axis=1)
-        return weights @ np.log(totals) - factor * target
-
-    best = minimize_scalar(log_loss, bounds=(-3, 8), options={"xatol": 0.01})
-    return Link(best.fun, np.exp(best.x) / scale, softness, offset)
 
 
 def learn_link(
     outputs: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    softness: Sequence[float | None] = (None,),
-    offset: Any = 0.0,
+    *,
+    softnesses: Sequence[float | None] = (None,),
+    offset: np.ndarray | float = 0.0,
 ) -> Link:
-    links = (_fit_link(outputs, y, weights, one, offset) for one in softness)
+    """Fit a factor to held-out outputs for each softness, and return the link with the least loss."""
+    links = []
+    for softness in softnesses:
+        scores = _scores(outputs, softness)
+        factor, loss = fit_temperature(
+            scores, y, weights, log_priors=offset, min_spread=_MIN_SPREAD
+        )
+        links.append(Link(loss, factor, softness, offset))
     return min(links, key=lambda link: link.loss)
-
-
-def likeliest_shares(chances: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Mix parts by expectation-maximisation. ``chances`` has each part's probability of each true class.
-
-    The ``prior`` shares count for as much as 30 rows.
-    """
-    shares = prior = prior / prior.sum()
-    for _ in range(_EM_STEPS):
-        joint = (chances + 1e-12) * shares
-        counts = (weights / joint.sum(axis=1)) @ joint + _PRIOR_ROWS * prior
-        shares = counts / counts.sum()
-    return shares

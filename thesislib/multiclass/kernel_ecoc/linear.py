@@ -1,116 +1,100 @@
-"""The linear part: shrunken discriminant analysis, or multinomial regression for word counts."""
+"""The linear model in the mixture: shrunken discriminant analysis, or multinomial regression.
+
+The latter is for tables with very many *counts*, which are features that are mostly zero, such as
+word counts.
+"""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from thesislib._batches import batches
-from thesislib.decoders.base import class_sums
-from thesislib.decoders.words import principal_axes
+from thesislib._internal.typing import Matrix
+from thesislib.decoders.discriminant import Discriminant
 from thesislib.learners.counts import count_units
-from thesislib.learners.least_squares.encoding import Rows
+from thesislib.learners.least_squares.distinct import DistinctRows
 from thesislib.learners.multinomial import logistic_regression
 from thesislib.learners.scaling import moments
 from thesislib.multiclass.kernel_ecoc.calibration import learn_link
 
-# Added to the within-class scatter, as multiples of its mean eigenvalue.
-SHRINKAGES = (1e-4, 0.003, 0.03, 0.3, 1.0, 3.0, 30.0)
-_FARTHEST = 8
+# The candidates for the ridge, which is added to the diagonal of the scatter matrix within classes.
+# They are multiples of that matrix's mean eigenvalue.
+_SHRINKAGES = (1e-4, 0.003, 0.03, 0.3, 1.0, 3.0, 30.0)
+# The variance within classes counts as at least this, so that the ridge is never 0.
+_MIN_VARIANCE = 1e-6
+# Z-scores are clipped here, so that one wild value cannot decide the class.
+_MAX_Z_SCORE = 8
 # The inverse strength of the penalty in multinomial regression.
 _C_FOR_COUNTS = 0.1
+# Its solver stops after this many steps, whether or not it has converged.
+_MAX_ITERATIONS = 200
+
+
+def _clipped(z_scores: np.ndarray) -> np.ndarray:
+    return z_scores.clip(-_MAX_Z_SCORE, _MAX_Z_SCORE)
 
 
 class LinearScores(NamedTuple):
+    """A linear function for each class: of the encoded table if ``on_counts``, else of its z-scores."""
+
     coef: np.ndarray
     intercept: np.ndarray
     on_counts: bool
 
-    def outputs(self, table: Any, z: np.ndarray) -> np.ndarray:
-        features = table if self.on_counts else z.clip(-_FARTHEST, _FARTHEST)
+    def outputs(self, table: Matrix, z_scores: np.ndarray) -> np.ndarray:
+        features = table if self.on_counts else _clipped(z_scores)
         return features @ self.coef + self.intercept
 
 
-class Discriminant:
-    """Gaussian classes with one covariance. ``rows.table`` holds z-scores."""
+def discriminant_scores(
+    rows: DistinctRows, validation_rows: np.ndarray, log_priors: np.ndarray
+) -> tuple[LinearScores, np.ndarray]:
+    """Fit to the z-scores in ``rows.table``, with the shrinkage that is best on left-out rows.
 
-    def __init__(self, rows: Rows, n_classes: int) -> None:
-        z, y, weights, _ = self.rows = rows._replace(table=rows.table.clip(-_FARTHEST, _FARTHEST))
-        # A wide table is solved in the span of its rows.
-        self.basis = None
-        if z.shape[1] > len(z):
-            self.basis = principal_axes(z.astype(float), np.ones(len(z)))[1]
-            self.rows = rows._replace(table=(z := z @ self.basis))
-        self.sizes = np.bincount(y, weights, n_classes)
-        self.means = class_sums(z, y, weights / self.sizes[y], n_classes)
-        scatter = np.zeros((z.shape[1],) * 2)
-        for part in batches(len(z), z.shape[1]):
-            scaled = (z[part] - self.means[y[part]]) * np.sqrt(weights[part, None])
-            scatter += scaled.T @ scaled
-        eigenvalues, self.axes = np.linalg.eigh(scatter)
-        self.eigenvalues = np.maximum(eigenvalues, 0)
-        self.unit = max(self.eigenvalues.sum() / rows.table.shape[1], 1e-6 * self.sizes.sum())
+    Also returns the leave-one-out outputs of the ``validation_rows``.
+    """
+    model = Discriminant(_clipped(rows.table), rows.y, rows.weights, n_classes=len(log_priors))
+    validation = rows.take(validation_rows)
 
-    def _whitening(self, shrinkage: float) -> np.ndarray:
-        return self.axes / np.sqrt(self.eigenvalues + shrinkage * self.unit)
+    def left_out(ridge: float) -> np.ndarray:
+        return model.left_out(validation_rows, validation.left_out_shares, ridge)
 
-    def left_out(self, rows: np.ndarray, shrinkage: float) -> np.ndarray:
-        """Minus half of each squared distance, with the row gone from its mean and from the scatter."""
-        z, y, weights, shares = self.rows.take(rows)
-        whitening, own = self._whitening(shrinkage), (np.arange(len(y)), y)
-        points, means = z @ whitening, self.means @ whitening
-        gone, offsets = weights * shares, points - means[y]
-        is_alone = gone > (1 - 1e-9) * self.sizes[y]
-        growth = np.where(is_alone, 0, self.sizes[y] / np.maximum(self.sizes[y] - gone, 1e-300))
-        lengths = np.square(offsets).sum(axis=1)
-        squares = np.square(points).sum(axis=1)[:, None] - 2 * points @ means.T
-        squares += np.square(means).sum(axis=1)
-        overlaps = (offsets * points).sum(axis=1)[:, None] - offsets @ means.T
-        squares[own], overlaps[own] = growth**2 * lengths, growth * lengths
-        # Sherman and Morrison's formula, for the scatter less one outer product.
-        lost = gone * growth
-        squares += (lost / np.maximum(1 - lost * lengths, 1e-9))[:, None] * np.square(overlaps)
-        squares[own] = np.where(is_alone, squares.max(axis=1), squares[own])
-        return -squares / 2
+    def loss(ridge: float) -> float:
+        return learn_link(left_out(ridge), validation.y, validation.weights, offset=log_priors).loss
 
-    def choose_shrinkage(self, rows: np.ndarray, log_priors: np.ndarray) -> float:
-        _, y, weights, _ = self.rows.take(rows)
-        losses = [
-            learn_link(self.left_out(rows, one), y, weights, offset=log_priors).loss
-            for one in SHRINKAGES
-        ]
-        return SHRINKAGES[int(np.argmin(losses))]
-
-    def scores(self, shrinkage: float) -> LinearScores:
-        whitening = self._whitening(shrinkage)
-        means = self.means @ whitening
-        coef = whitening @ means.T if self.basis is None else self.basis @ (whitening @ means.T)
-        return LinearScores(coef, -np.square(means).sum(axis=1) / 2, False)
+    n_features = rows.table.shape[1]
+    mean_eigenvalue = max(model.eigenvalues.sum() / n_features, _MIN_VARIANCE * rows.weights.sum())
+    ridge = min((shrinkage * mean_eigenvalue for shrinkage in _SHRINKAGES), key=loss)
+    coef, intercept = model.linear_scores(ridge)
+    return LinearScores(coef, intercept, on_counts=False), left_out(ridge)
 
 
-def multinomial_scores(rows: Rows, n_classes: int) -> LinearScores:
-    """For a table with very many counts. Its other columns become z-scores."""
+def multinomial_scores(rows: DistinctRows, n_classes: int) -> LinearScores:
+    """Fit to an encoded table. The counts are scaled and stay sparse, and the rest become z-scores."""
     table = sparse.csr_array(rows.table)
     units = count_units(table, rows.y, rows.weights)
     mean, deviation = moments(table, rows.weights)
+    # A feature is scaled as a count if it has a unit. The others have the unit 0.
+    scales = np.maximum(units, deviation)
     counts = np.flatnonzero(units)
     others = np.flatnonzero((units == 0) & (deviation > 0))
-    z_scores = (table[:, others].toarray() - mean[others]) / deviation[others]
-    scales = np.maximum(units, deviation)
     scaled_counts = table[:, counts] @ sparse.diags_array(1 / scales[counts])
+    z_scores = (table[:, others].toarray() - mean[others]) / deviation[others]
     design = sparse.hstack([scaled_counts, sparse.csr_array(z_scores)], format="csr")
 
     coef = np.zeros((table.shape[1], n_classes))
     intercept = np.zeros(n_classes)
-    if len(present := np.unique(rows.y)) > 1 and design.shape[1]:
-        model = logistic_regression(_C_FOR_COUNTS, max_iter=200)
+    used = np.append(counts, others)
+    present = np.unique(rows.y)
+    if len(present) > 1 and len(used) > 0:
+        model = logistic_regression(_C_FOR_COUNTS, max_iter=_MAX_ITERATIONS)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(design, rows.y, rows.weights)
-        # Two classes have one row of weights, for the second.
+            model.fit(design, rows.y, sample_weight=rows.weights)
+        # Two classes have one row of coefficients, for the second.
         trained = present[-len(model.coef_) :]
-        used = np.append(counts, others)
+        # The scaling is folded into the coefficients, so that a query needs none.
         coef[np.ix_(used, trained)] = model.coef_.T / scales[used, None]
         intercept[trained] = model.intercept_
         intercept -= mean[others] @ coef[others]

@@ -1,177 +1,258 @@
-"""Fitting the parts, and judging each on rows that it was not trained on."""
+"""Fitting the parts of the mixture, and learning how far to trust each.
+
+A *part* is a kernel model or the linear one. Its *link* turns its outputs into probabilities, and
+its *share* is their weight in the mixture. Both are learnt from the *held-out* outputs of the
+*validation rows*: those that each row gets from a fit without it. They come from one of these:
+
+- A leave-one-out formula, which needs no further fit. That is the usual case.
+- The same formula under a metric that is learnt again without the row's fold, if it may overfit.
+- A whole new fit without the row's fold, if the table has very many counts. The linear part is then
+  multinomial regression, which has no such formula, and all parts must be compared alike.
+
+A *count* is a feature that is mostly zero. A kernel part's *metric* maps z-scores to the *points*
+that its kernel compares.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from thesislib._calibration import HeldOut, as_logits
-from thesislib._folds import class_balanced_folds
-from thesislib._sharing import shared
-from thesislib.learners.least_squares.encoding import Rows
+from thesislib._internal.arrays import class_balanced_folds
+from thesislib._internal.calibration import HeldOut, as_logits, fit_mixture
+from thesislib._internal.sharing import shared
+from thesislib._internal.typing import Matrix, Split
+from thesislib.learners.least_squares.distinct import DistinctRows
 from thesislib.learners.least_squares.features import ZScores
 from thesislib.learners.least_squares.metric import Metric, learn_metric, may_overfit
 from thesislib.learners.least_squares.regression import RIDGES, KernelRegression, Trainer
-from thesislib.multiclass.kernel_ecoc.calibration import (
-    SOFTNESS,
-    Link,
-    learn_link,
-    likeliest_shares,
+from thesislib.multiclass.kernel_ecoc.calibration import KERNEL_SOFTNESSES, Link, learn_link
+from thesislib.multiclass.kernel_ecoc.linear import (
+    LinearScores,
+    discriminant_scores,
+    multinomial_scores,
 )
-from thesislib.multiclass.kernel_ecoc.linear import Discriminant, LinearScores, multinomial_scores
 
 LINEAR = "linear"
 PARTS = ("matern", "manhattan", LINEAR)
-_LEAST_SHARE = 0.03
-# Past twice this many rows times classes, a kernel must first earn its share on a sample.
-_MOST_UNTRIED_OUTPUTS = 20_000_000
-_HELD_OUT_ROWS, _FOLDS, _MOST_ROWS_IN_DOUBLE = 3000, 3, 600
+
+# The links and the shares are learnt from at most this many rows.
+_MAX_VALIDATION_ROWS = 3000
+# Where the validation rows need further fits, they are held out in this many folds.
+_N_FOLDS = 3
+# A larger table is fitted in single precision, which is faster.
+_MAX_ROWS_IN_DOUBLE = 600
+# A table has an output for each row and class. If it has over twice this many, a kernel must first
+# earn a share on a sample that has this many.
+_MAX_UNTRIED_OUTPUTS = 20_000_000
+# A kernel with a lower share is dropped, since it is slow to predict with and large to store.
+_MIN_KERNEL_SHARE = 0.03
+# The learnt shares are drawn towards prior ones, which count for as much as this many validation rows.
+_PRIOR_ROWS = 30
+# In the prior, a kernel has this weight, and the linear part has 1 plus a bonus.
+_KERNEL_PRIOR = 2.0
+# With few rows per feature, a line is the better bet. So the bonus is this times features per row ...
+_LINEAR_BONUS = 10
+# ... up to this.
+_MAX_LINEAR_BONUS = 15
 
 
 @dataclass
 class _KernelScores:
+    """One-vs-all kernel columns. They read only the z-scores, but a linear part may read the table."""
+
     metric: Metric
     regression: KernelRegression
 
-    def outputs(self, table: Any, z: np.ndarray) -> np.ndarray:
-        return self.regression.outputs(self.metric.transform(z))
+    def outputs(self, table: Matrix, z_scores: np.ndarray) -> np.ndarray:
+        return self.regression.outputs(self.metric.transform(z_scores))
 
 
 class Part(NamedTuple):
+    """A fitted part of the mixture. ``scores`` is the model that gives its outputs."""
+
     scores: _KernelScores | LinearScores
     link: Link
     share: float
 
-    def probabilities(self, table: Any, z: np.ndarray) -> np.ndarray:
-        return self.link.probabilities(self.scores.outputs(table, z))
+    def probabilities(self, table: Matrix, z_scores: np.ndarray) -> np.ndarray:
+        return self.link.probabilities(self.scores.outputs(table, z_scores))
 
 
-class Problem:
-    """The training rows, their z-scores, and the rows on which the parts are judged."""
+class TrainingSet:
+    """What all parts start from: the distinct rows, their z-scores, and the validation rows."""
 
-    def __init__(self, rows: Rows, n_classes: int) -> None:
-        self.rows, self.n_classes, self.scaling = rows, n_classes, ZScores(rows)
+    def __init__(self, rows: DistinctRows, n_classes: int) -> None:
         n_samples = len(rows.y)
-        dtype = np.float32 if n_samples > _MOST_ROWS_IN_DOUBLE else float
-        self.z = self.scaling.transform(rows.table, dtype)
-        # The metric learns from the first rows, so the last are the least flattered by it.
-        self.judged = np.arange(n_samples)[-_HELD_OUT_ROWS:]
-        self.on_counts = self.scaling.components is not None
-        sizes = np.bincount(rows.y, rows.weights, n_classes)
-        self.log_priors = np.log(np.maximum(sizes / sizes.sum(), 1e-30))
+        self.rows = rows
+        self.n_classes = n_classes
+        self.scaling = ZScores(rows)
+        dtype = np.float32 if n_samples > _MAX_ROWS_IN_DOUBLE else float
+        self.z_scores = self.scaling.transform(rows.table, dtype)
+        self.has_many_counts = self.scaling.components is not None
+        # A metric learns from the first rows, so it is least likely to have seen the last.
+        last_rows = slice(-_MAX_VALIDATION_ROWS, None)
+        self.validation_rows = np.arange(n_samples)[last_rows]
+        self.validation = rows.take(last_rows)
+
+    def subset(self, rows: np.ndarray | slice) -> "TrainingSet":
+        """Take some of the rows, with z-scores that are learnt from them alone."""
+        return TrainingSet(self.rows.take(rows), self.n_classes)
+
+    def log_priors(self) -> np.ndarray:
+        sizes = np.bincount(self.rows.y, weights=self.rows.weights, minlength=self.n_classes)
+        # The floor keeps the logarithm finite for a class that a subset lacks.
+        return np.log(np.maximum(sizes / sizes.sum(), 1e-30))
+
+    def metric(
+        self, kernel: str, metric_name: str, train: np.ndarray | slice = slice(None)
+    ) -> Metric:
+        """Learn a metric from the ``train`` rows."""
+        return learn_metric(
+            kernel, metric_name, self.z_scores[train], self.rows.y[train], self.rows.weights[train]
+        )
 
     def trainer(
         self, kernel: str, metric: Metric, ridges: Sequence[float], n_jobs: int | None
     ) -> Trainer:
+        """Begin to fit one-vs-all columns to all the rows, under ``metric``."""
         one_vs_all = 2 * np.eye(self.n_classes, dtype=np.int8) - 1
-        points = self.rows._replace(table=metric.transform(self.z))
+        points = self.rows._replace(table=metric.transform(self.z_scores))
         return Trainer(kernel, points, one_vs_all, ridges, n_jobs=n_jobs)
 
-    def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield training rows, and the positions among the judged rows of those that they lack."""
-        n_samples, y = len(self.rows.y), self.rows.y[self.judged]
-        n_folds = 1 if n_samples > _FOLDS * len(y) else _FOLDS
+    def folds(self) -> Iterator[Split]:
+        """Yield each fold's training rows, and the rows that it holds out.
+
+        The former are positions among all rows, and the latter among the validation rows.
+        """
+        n_samples = len(self.rows.y)
+        y = self.validation.y
+        # In a large table, all the validation rows together are less than one fold.
+        n_folds = 1 if n_samples > _N_FOLDS * len(y) else _N_FOLDS
         for _, test in class_balanced_folds(y, n_folds):
-            yield np.delete(np.arange(n_samples), self.judged[test]), test
+            yield np.delete(np.arange(n_samples), self.validation_rows[test]), test
 
     @cached_property
-    def rehearsals(self) -> list[tuple["Problem", np.ndarray]]:
-        """The folds, with all that is learnt from the features learnt anew."""
-        folds = ((train, test) for train, test in self.folds() if len(train))
-        return [(Problem(self.rows.take(train), self.n_classes), test) for train, test in folds]
+    def inner_folds(self) -> list[tuple["TrainingSet", np.ndarray]]:
+        """The folds with their training rows as sets. All parts use them, so they are kept."""
+        return [(self.subset(train), test) for train, test in self.folds() if len(train)]
 
 
 def _fit_kernel(
-    problem: Problem, kernel: str, kind: str, n_jobs: int | None, judge: bool
+    training: TrainingSet, kernel: str, metric_name: str, n_jobs: int | None
 ) -> tuple[_KernelScores, np.ndarray]:
-    (_, y, weights, shares), z, judged = problem.rows, problem.z, problem.judged
-    metric = learn_metric(kernel, kind, z, y, weights)
-    trainer = problem.trainer(kernel, metric, RIDGES, n_jobs)
-    outputs = np.empty((len(judged), problem.n_classes))
-    if judge and may_overfit(kind, metric, *z.shape):
-        for train, test in problem.folds():
-            blind = learn_metric(kernel, kind, z[train], y[train], weights[train])
-            inner = problem.trainer(kernel, blind, [trainer.ridge], n_jobs)
-            outputs[test] = inner.left_out(judged[test], shares[judged[test]])
-    elif judge:
-        outputs = trainer.left_out(judged, shares[judged])
+    """Return a kernel part's model, and the leave-one-out outputs of the validation rows."""
+    metric = training.metric(kernel, metric_name)
+    trainer = training.trainer(kernel, metric, RIDGES, n_jobs)
+    rows = training.validation_rows
+    # These are no shares of the mixture, but how much of each row's weight leaves with it.
+    shares = training.validation.left_out_shares
+    if may_overfit(metric_name, metric, training.z_scores):
+        outputs = np.empty((len(rows), training.n_classes))
+        for train, test in training.folds():
+            fold_metric = training.metric(kernel, metric_name, train)
+            fold_trainer = training.trainer(kernel, fold_metric, [trainer.ridge], n_jobs)
+            outputs[test] = fold_trainer.left_out(rows[test], shares[test])
+    else:
+        outputs = trainer.left_out(rows, shares)
     return _KernelScores(metric, trainer.finish()), outputs
 
 
-def _fit_to_counts(problem: Problem, name: str, kind: str, n_jobs: int | None) -> Any:
+def _fit_to_counts(
+    training: TrainingSet, name: str, metric_name: str, n_jobs: int | None
+) -> _KernelScores | LinearScores:
+    """Fit the model of the part ``name`` to a table with very many counts."""
     if name == LINEAR:
-        return multinomial_scores(problem.rows, problem.n_classes)
-    return _fit_kernel(problem, name, kind, n_jobs, judge=False)[0]
+        return multinomial_scores(training.rows, training.n_classes)
+    metric = training.metric(name, metric_name)
+    return _KernelScores(metric, training.trainer(name, metric, RIDGES, n_jobs).finish())
 
 
-def _held_out(problem: Problem, name: str, kind: str, n_jobs: int | None) -> np.ndarray:
-    """Multinomial regression has no leave-one-out formula, so all parts are judged on folds."""
-    outputs = np.zeros((len(problem.judged), problem.n_classes))
-    for inner, test in problem.rehearsals:
-        table = problem.rows.table[problem.judged[test]]
-        scores = _fit_to_counts(inner, name, kind, n_jobs)
-        outputs[test] = scores.outputs(table, inner.scaling.transform(table))
+def _cross_validate_on_counts(
+    training: TrainingSet, name: str, metric_name: str, n_jobs: int | None
+) -> np.ndarray:
+    """Return the outputs of the validation rows, each from a whole fit without its fold."""
+    outputs = np.zeros((len(training.validation_rows), training.n_classes))
+    for fold, test in training.inner_folds:
+        scores = _fit_to_counts(fold, name, metric_name, n_jobs)
+        table = training.validation.table[test]
+        outputs[test] = scores.outputs(table, fold.scaling.transform(table))
     return outputs
 
 
-class Candidate(NamedTuple):
-    """``probabilities`` are those of the judged rows. ``scores`` may be still to fit."""
+class _Candidate(NamedTuple):
+    """A part whose share is not yet known."""
 
+    # None if the table has very many counts. The fit to all rows then waits until a share is earned.
+    scores: _KernelScores | LinearScores | None
     link: Link
+    # The held-out probabilities of the validation rows.
     probabilities: np.ndarray
-    scores: Any
 
 
 @shared
-def try_part(problem: Problem, name: str, kind: str, *, n_jobs: int | None = None) -> Candidate:
-    _, y, weights, _ = problem.rows.take(problem.judged)
-    scores: Any = None
-    offset: Any = 0.0
-    if problem.on_counts:
-        outputs = _held_out(problem, name, kind, n_jobs)
+def _try_part(
+    training: TrainingSet, name: str, metric_name: str, *, n_jobs: int | None
+) -> _Candidate:
+    """Find the held-out outputs of the part ``name``, and fit its link to them."""
+    scores: _KernelScores | LinearScores | None = None
+    offset: np.ndarray | float = 0.0
+    if training.has_many_counts:
+        outputs = _cross_validate_on_counts(training, name, metric_name, n_jobs)
     elif name == LINEAR:
-        model = Discriminant(problem.rows._replace(table=problem.z), problem.n_classes)
-        offset = problem.log_priors
-        shrinkage = model.choose_shrinkage(problem.judged, offset)
-        scores, outputs = model.scores(shrinkage), model.left_out(problem.judged, shrinkage)
+        # Unlike the other outputs, the discriminant's leave out the sizes of the classes.
+        offset = training.log_priors()
+        rows = training.rows._replace(table=training.z_scores)
+        scores, outputs = discriminant_scores(rows, training.validation_rows, offset)
     else:
-        scores, outputs = _fit_kernel(problem, name, kind, n_jobs, judge=True)
-    link = learn_link(outputs, y, weights, (None,) if name == LINEAR else SOFTNESS, offset)
-    return Candidate(link, link.probabilities(outputs), scores)
+        scores, outputs = _fit_kernel(training, name, metric_name, n_jobs)
+
+    validation = training.validation
+    softnesses = [None] if name == LINEAR else KERNEL_SOFTNESSES
+    link = learn_link(
+        outputs, validation.y, validation.weights, softnesses=softnesses, offset=offset
+    )
+    return _Candidate(scores, link, link.probabilities(outputs))
 
 
-def _shares(problem: Problem, tried: Mapping[str, Candidate]) -> dict[str, float]:
-    y = problem.rows.y[problem.judged]
-    chances = np.column_stack([one.probabilities[np.arange(len(y)), y] for one in tried.values()])
-    # With few rows per feature, a line is the better bet, and there is little evidence to go by.
-    n_samples, n_features = problem.rows.table.shape
-    lean = min(10 * n_features / n_samples, 15)
-    prior = np.array([1 + lean if name == LINEAR else 2.0 for name in tried])
-    shares = likeliest_shares(chances, problem.rows.weights[problem.judged], prior)
-    # A kernel is slow to ask, and large to store.
-    shares[(shares < _LEAST_SHARE) & (np.array(list(tried)) != LINEAR)] = 0
-    return {name: float(s) for name, s in zip(tried, shares / shares.sum(), strict=True) if s}
+def _learn_shares(training: TrainingSet, candidates: Mapping[str, _Candidate]) -> dict[str, float]:
+    """Return the shares that best predict the validation rows, for the parts that earn one."""
+    validation = training.validation
+    true_classes = (np.arange(len(validation.y)), validation.y)
+    likelihoods = np.column_stack(
+        [candidate.probabilities[true_classes] for candidate in candidates.values()]
+    )
+
+    n_samples, n_features = training.rows.table.shape
+    is_kernel = np.array([name != LINEAR for name in candidates])
+    bonus = min(_LINEAR_BONUS * n_features / n_samples, _MAX_LINEAR_BONUS)
+    prior = np.where(is_kernel, _KERNEL_PRIOR, 1 + bonus)
+
+    shares = fit_mixture(likelihoods, validation.weights, _PRIOR_ROWS * prior / prior.sum())
+    shares[is_kernel & (shares < _MIN_KERNEL_SHARE)] = 0
+    shares /= shares.sum()
+    return {name: float(share) for name, share in zip(candidates, shares, strict=True) if share > 0}
 
 
 def fit_parts(
-    problem: Problem, names: Sequence[str], kind: str, n_jobs: int | None
+    training: TrainingSet, names: Sequence[str], metric_name: str, n_jobs: int | None
 ) -> tuple[dict[str, Part], HeldOut]:
-    """Return the parts that earn a share, and their mixture's view of the judged rows.
+    """Return the parts that earn a share, and their mixture's logits for the validation rows."""
+    n_affordable_rows = _MAX_UNTRIED_OUTPUTS // training.n_classes
+    if len(training.rows.y) > 2 * n_affordable_rows:
+        sample = training.subset(slice(n_affordable_rows))
+        # Only the names are kept, so that the sample's models are freed.
+        names = list(fit_parts(sample, names, metric_name, n_jobs)[0])
+    candidates = {name: _try_part(training, name, metric_name, n_jobs=n_jobs) for name in names}
 
-    ``kind`` names the metric.
-    """
-    n_affordable = _MOST_UNTRIED_OUTPUTS // problem.n_classes
-    if len(problem.rows.y) > 2 * n_affordable:
-        sample = Problem(problem.rows.take(slice(n_affordable)), problem.n_classes)
-        names = list(fit_parts(sample, names, kind, n_jobs)[0])
-    tried = {name: try_part(problem, name, kind, n_jobs=n_jobs) for name in names}
-    shares = _shares(problem, tried)
     parts = {}
-    for name, share in shares.items():
-        scores = tried[name].scores or _fit_to_counts(problem, name, kind, n_jobs)
-        parts[name] = Part(scores, tried[name].link, share)
-    mixture = np.sum([share * tried[name].probabilities for name, share in shares.items()], axis=0)
-    _, y, weights, _ = problem.rows.take(problem.judged)
-    return parts, HeldOut(as_logits(mixture), y, weights)
+    mixture = np.zeros((len(training.validation_rows), training.n_classes))
+    for name, share in _learn_shares(training, candidates).items():
+        scores, link, probabilities = candidates[name]
+        if scores is None:
+            scores = _fit_to_counts(training, name, metric_name, n_jobs)
+        parts[name] = Part(scores, link, share)
+        mixture += share * probabilities
+    return parts, HeldOut(as_logits(mixture), training.validation.y, training.validation.weights)

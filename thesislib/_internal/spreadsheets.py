@@ -1,4 +1,4 @@
-"""Keeping a user's words as text, in a CSV file that a spreadsheet will open."""
+"""Keeping a user's text from being run as a formula, in a CSV file that a spreadsheet will open."""
 
 import re
 
@@ -23,6 +23,7 @@ def as_text(cell: object) -> object:
 
 
 def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    """Apply :func:`as_text` to the headings, the row names and the cells."""
     table = table.rename(columns=as_text)
     if not isinstance(table.index, pd.RangeIndex):
         table = table.rename(index=as_text)
@@ -37,6 +38,7 @@ def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
 def csv_bytes(
     table: pd.DataFrame, *, index: bool = True, header: bool = True, mark: bool = True
 ) -> bytes:
-    """Without the byte-order ``mark``, Excel misreads every letter outside ASCII."""
+    """Return a table as UTF-8. Without the byte-order ``mark``, Excel misreads all but ASCII."""
     text = without_formulas(table).to_csv(index=index, header=header, lineterminator="\n")
-    return text.encode("utf-8-sig" if mark and not text.isascii() else "utf-8", errors="replace")
+    encoding = "utf-8-sig" if mark and not text.isascii() else "utf-8"
+    return text.encode(encoding, errors="replace")

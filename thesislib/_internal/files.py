@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+# The mode of a file that only its owner may read and write.
 _OWNER_ONLY = 0o600
 
 
@@ -14,27 +15,33 @@ class PrivateBytes(bytes):
 
 
 def _beside(path: Path, role: str) -> Path:
+    """A hidden name beside ``path``, for its "partial" successor or its "old" content."""
     return path.with_name(f".{path.name}.{os.getpid()}.{role}")
 
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """A full disk names no file, and a failed rename names our temporary one."""
+    """Name ``path`` in any OSError from the block.
+
+    Otherwise a full disk would name no file, and a failed rename would name our temporary one.
+    """
     try:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
-def _create_beside(path: Path, is_private: bool = False) -> Path:
-    """Make the file that is to replace ``path``. It has its mode before it has any content."""
+def _create_beside(path: Path, *, is_private: bool = False) -> Path:
+    """Return the path of the temporary file that is to replace ``path``.
+
+    If that file needs a particular mode, it is created now, so it has the mode before any content.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _beside(path, "partial")
     if is_private or path.is_file():
+        mode = _OWNER_ONLY if is_private else stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR
         partial.touch(_OWNER_ONLY)
-        partial.chmod(
-            _OWNER_ONLY if is_private else stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR
-        )
+        partial.chmod(mode)
     return partial
 
 
@@ -64,12 +71,14 @@ def replace_together(files: Mapping[Path, bytes | None]) -> None:
 
     All that needs room on the disk comes first. The renames that follow are undone if one fails.
     """
+    # Each path whose renames have started, and whether it existed before.
     begun = []
     try:
         for path, content in files.items():
             if content is not None:
                 with _naming(path):
-                    _create_beside(path, isinstance(content, PrivateBytes)).write_bytes(content)
+                    partial = _create_beside(path, is_private=isinstance(content, PrivateBytes))
+                    partial.write_bytes(content)
         for path, content in files.items():
             existed = path.exists()
             begun.append((path, existed))

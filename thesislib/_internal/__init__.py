@@ -1,0 +1,1 @@
+"""What the library's packages share. Nothing here is public, and no pickle names it."""
