@@ -2,6 +2,7 @@ title: thesislib
 author: the thesislib developers
 copyright: "2026"
 
+# `thesislib reproduce` runs the notebooks, and Jupyter Book only renders them.
 execute:
   execute_notebooks: "off"
 
@@ -30,9 +31,12 @@ sphinx:
       - sphinxcontrib.bibtex
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
+      # Writes .nojekyll, without which GitHub Pages hides the folders that start with an underscore.
+      - sphinx.ext.githubpages
       - sphinx-mathjax-offline
       - thesisbook.build.sphinx_links
-    include_patterns: ["chapters/*", "docs/*"]
+    # thesisbook.build.source_pages writes code/ for each build.
+    include_patterns: ["chapters/*", "docs/*", "code/*"]
     numfig: false
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code

@@ -35,7 +35,8 @@ def build(out, *arguments):
 @pytest.fixture(scope="session")
 def missing_data():
     """Why some download is not at hand, or None."""
-    return downloads.why_unavailable(pd.read_csv(downloads.MANIFEST)["dataset"].unique(), True)
+    datasets = pd.read_csv(downloads.MANIFEST)["dataset"].unique()
+    return downloads.why_unavailable(datasets, offline=True)
 
 
 @pytest.fixture(scope="session")

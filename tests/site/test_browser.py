@@ -40,12 +40,13 @@ def wait_until_in_view(page, locator):
     ("site", "width"), [("stored", 390), ("stored", 1280), ("quick", 390)], indirect=["site"]
 )
 def test_nothing_is_clipped_on_any_page(page, site, width):
-    paths = [*site.glob("chapters/*.html"), *site.glob("docs/*.html"), *site.glob("code/05*.html")]
+    patterns = ("chapters/*.html", "docs/*.html", "code/05*.html", "code/shared.html")
+    paths = [path for pattern in patterns for path in site.glob(pattern)]
     faults = {}
     for path in paths:
         visit(page, path.relative_to(site).as_posix(), width)
-        faults[path.name] = page.evaluate(CLIPPED)
-    assert len(faults) > 30 and not {name: found for name, found in faults.items() if found}
+        faults[path.relative_to(site)] = page.evaluate(CLIPPED)
+    assert len(faults) > 30 and not {path: clipped for path, clipped in faults.items() if clipped}
 
 
 def test_that_check_sees_a_clipped_line(page):
@@ -57,7 +58,7 @@ def test_that_check_sees_a_clipped_line(page):
 
 
 @pytest.mark.parametrize(
-    ("query", "place"),
+    ("query", "target"),
     [
         ("Table 7.7", "07-breast-cancer.html#table-7.7"),
         ("table 3.2", "03-instance-decompositions.html#table-3.2"),
@@ -66,14 +67,14 @@ def test_that_check_sees_a_clipped_line(page):
         ("Algorithm 4", "05-conformal.html#algorithm-4"),
     ],
 )
-def test_a_search_by_number_leads_to_the_exhibit_with_no_server(page, site, query, place):
+def test_a_search_by_number_leads_to_the_exhibit_with_no_server(page, site, query, target):
     visit(page, (site / "chapters/index.html").as_uri())
     page.keyboard.press("Control+k")
     page.keyboard.type(query)
     page.keyboard.press("Enter")
     page.wait_for_url("**/search.html?q=*")
     page.locator("ul.search a").first.click()
-    page.wait_for_url(f"**/{place}")
+    page.wait_for_url(f"**/{target}")
     wait_until_in_view(page, page.locator(":target"))
 
 
@@ -93,7 +94,13 @@ def test_a_table_leads_to_its_numbers_and_its_code(page):
         links.get_by_text("CSV").click()
     assert "FP (published)" in download.value.path().read_text(encoding="utf-8")
     links.get_by_text("Source").click()
-    wait_until_in_view(page, page.locator("section:has(:target)", has_text='"Table 4.1. '))
+    cell = page.locator("section:target", has_text='"Table 4.1. ')
+    wait_until_in_view(page, cell)
+    cell.get_by_role("link", name="the modules behind them").click()
+    modules = page.locator("section:target", has_text="thesisbook.experiments.weighted_decoding")
+    wait_until_in_view(page, modules)
+    modules.get_by_role("link", name="the shared modules").click()
+    page.locator("pre", has_text="def show_table(").wait_for()
 
 
 def test_a_term_leads_to_the_glossary(page):

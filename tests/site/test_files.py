@@ -28,10 +28,13 @@ def ids(path):
 
 
 def test_every_link_leads_to_a_file_and_an_anchor(site):
-    broken, count = [], 0
-    for path in (
-        one for part in ("chapters", "docs", "code") for one in site.glob(f"{part}/*.html")
-    ):
+    broken = []
+    count = 0
+    for path in [
+        *site.glob("chapters/*.html"),
+        *site.glob("docs/*.html"),
+        *site.glob("code/*.html"),
+    ]:
         for link in parsed(path).select("a[href]"):
             url = urlsplit(link["href"])
             target = (path.parent / unquote(url.path)).resolve() if url.path else path
@@ -56,6 +59,16 @@ def test_a_chapter_gives_its_tables_its_command_and_its_record(site, chapter):
     (named,) = find_chapters(PROJECT_ROOT, section.pre.text.split()[2:])
     record = site / "chapters" / section.find("a", string="run record")["href"]
     assert json.loads(record.read_bytes())["chapter"] == named.name == chapter
+
+
+def test_every_module_behind_the_chapters_is_on_one_source_page(site):
+    headings = [tag for path in site.glob("code/*.html") for tag in parsed(path).select("h3 code")]
+    modules = [
+        ".".join(path.relative_to(PROJECT_ROOT).with_suffix("").parts)
+        for path in PROJECT_ROOT.glob("thesisbook/**/*.py")
+        if path.parent.name != "build"
+    ]
+    assert sorted(heading.text for heading in headings) == sorted(modules)
 
 
 def test_the_record_is_that_of_the_run_on_the_page(site):

@@ -11,8 +11,8 @@ from thesislib.datasets._location import DATA_FOLDER, PROJECT_ROOT
 
 
 def counts(build):
-    found = re.search(r"([\d,]+) of ([\d,]+) values match", build.closing_message)
-    return [int(number.replace(",", "")) for number in found.groups()]
+    match = re.search(r"([\d,]+) of ([\d,]+) values match", build.closing_message)
+    return [int(number.replace(",", "")) for number in match.groups()]
 
 
 def test_every_value_that_was_compared_matches(quick):

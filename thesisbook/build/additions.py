@@ -1,51 +1,83 @@
-"""A user's own methods, base learner and data, as a chapter's parameters name them."""
+"""A user's own methods, base learner and data in a chapter.
 
-import hashlib
+Chapters 3, 4, 5 and 9 take them through three parameters:
+
+``extra_methods``
+    ``MODULE:NAME`` of a dict from names to classifiers or decoders.
+``base_learner``
+    ``MODULE:NAME`` of a binary classifier or of its class, to replace that of the publication.
+``datasets``
+    The names of bundled sets, and ``FILE:COLUMN`` for a file and its column of labels.
+
+``MODULE`` is found from the user's folder, or is a path such as ``lab/mine.py``. In a notebook that
+the user edits, the first two parameters may be the objects themselves.
+"""
+
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from importlib import import_module, reload
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from thesisbook.experiments.results import USER, VARIANT_MARK
-from thesislib._errors import UserError
-from thesislib.datasets import read_table, uci_names
-from thesislib.datasets.published import published
+from thesisbook.build.variables import WORKDIR
+from thesisbook.results import USER, VARIANT_MARK
+from thesislib._internal.outputs import checksum
+from thesislib._internal.typing import Classifier
+from thesislib.datasets import LabelledTable, published, read_table, uci_names
 from thesislib.evaluation import get_protocol, settings
 from thesislib.evaluation.fingerprint import Fingerprints
 from thesislib.evaluation.user_code import is_users
+from thesislib.exceptions import UserError
 
-# The chapters' controls, and the short headings of their tables.
-_TAKEN = (
-    *("p-value", "multinomial", "Multinomial", "Vovk", "MCCD, default code", "Eq. 3", "Spectral"),
-    *("LC-ECOC", "FP", "Perf", "Sep", "BGP Cent", "BGP Sing", "BGP Comp", "BGP Aver"),
-)
+# The names of the chapters' own extra methods, and the short headings of their tables. A user's
+# method needs another name. The names are repeated here by hand, so keep them in step.
+_RESERVED_NAMES = {
+    "p-value",
+    "multinomial",
+    "Multinomial",
+    "Vovk",
+    "MCCD, default code",
+    "Eq. 3",
+    "Spectral",
+    "LC-ECOC",
+    "FP",
+    "Perf",
+    "Sep",
+    "BGP Cent",
+    "BGP Sing",
+    "BGP Comp",
+    "BGP Aver",
+}
 
 
 def _user_path(text: str) -> Path:
-    """The command line starts a kernel in another folder than the user's."""
-    return (settings.path_setting(settings.WORKDIR) or Path.cwd()) / Path(text).expanduser()
+    """Resolve a path from the folder in which the user gave the command.
+
+    The command line starts a Jupyter kernel in another folder, so the working folder may not do.
+    """
+    folder = settings.path_setting(WORKDIR) or Path.cwd()
+    return folder / Path(text).expanduser()
 
 
-def _import(parameter: str, text: str) -> Any:
+def _import(parameter: str, text: str) -> object:
     """Return what ``module:NAME`` or ``path/to/module.py:NAME`` stands for."""
-    module, _, attribute = text.strip().rpartition(":")
-    if not module or not attribute:
+    module_name, _, attribute = text.strip().rpartition(":")
+    if not module_name or not attribute:
         raise UserError(f"The parameter {parameter} takes MODULE:NAME, as in mine:X; got {text!r}.")
     folder = _user_path(".")
-    if module.endswith(".py"):
-        folder, module = _user_path(module).parent, Path(module).stem
+    if module_name.endswith(".py"):
+        folder = _user_path(module_name).parent
+        module_name = Path(module_name).stem
     sys.path.insert(0, str(folder))
     try:
         # A kernel that runs the chapter again should see the edits since.
-        known = module in sys.modules and module != "__main__" and is_users(module)
-        loaded = reload(sys.modules[module]) if known else import_module(module)
-        return reduce(getattr, attribute.split("."), loaded)
-    except Exception as error:
+        if module_name in sys.modules and module_name != "__main__" and is_users(module_name):
+            reload(sys.modules[module_name])
+        return attrgetter(attribute)(import_module(module_name))
+    except Exception as error:  # importing runs the user's code, which may raise anything
         cause = f"{type(error).__name__}: {error}"
         raise UserError(f"Cannot load {parameter} from {text}. {cause}") from error
     finally:
@@ -54,19 +86,21 @@ def _import(parameter: str, text: str) -> Any:
         sys.path.append(str(folder))
 
 
-def _methods(given: Any, taken: list[str]) -> dict[str, Any]:
-    methods = _import("extra_methods", given) if isinstance(given, str) and given else given or {}
+def _load_methods(given: object, reserved: Container[str]) -> dict[str, Classifier]:
+    if not given:
+        return {}
+    methods = _import("extra_methods", given) if isinstance(given, str) else given
     if not isinstance(methods, Mapping) or not all(isinstance(name, str) for name in methods):
         raise UserError(f"extra_methods must be a dict from names to methods; got {methods!r}.")
     for name, method in methods.items():
-        if name in taken or VARIANT_MARK in name:
+        if name in reserved or VARIANT_MARK in name:
             raise UserError(f"The chapter keeps the name {name!r} for itself. Rename your method.")
         if isinstance(method, type) or not hasattr(method, "fit"):
             raise UserError(f"The method {name!r} is no classifier or decoder object: {method!r}.")
     return dict(methods)
 
 
-def _learner(given: Any) -> Any:
+def _load_learner(given: object) -> Classifier | None:
     if isinstance(given, str):
         given = _import("base_learner", given) if given else None
     learner = given() if isinstance(given, type) else given
@@ -76,9 +110,12 @@ def _learner(given: Any) -> Any:
 
 
 def _file_and_target(text: str) -> tuple[Path, str]:
-    """Both a path and a column's name may hold colons."""
-    for position in (position for position, character in enumerate(text) if character == ":"):
-        if (path := _user_path(text[:position])).is_file():
+    """Split ``FILE:COLUMN`` into the file's path and the name of its column of labels.
+
+    Both may hold colons, so the split is at the first colon that follows the name of a file.
+    """
+    for position, character in enumerate(text):
+        if character == ":" and (path := _user_path(text[:position])).is_file():
             return path, text[position + 1 :]
     if ":" in text:
         raise UserError(f"There is no file {text.rpartition(':')[0]!r}, which datasets names.")
@@ -90,69 +127,91 @@ def _file_and_target(text: str) -> tuple[Path, str]:
 
 @dataclass(frozen=True)
 class Additions:
-    """``datasets`` holds all of the run's sets by name, and ``own_datasets`` those the source lacks."""
+    """What a user has added to a chapter's experiment. It is false if that is nothing."""
 
-    methods: dict[str, Any]
-    base_learner: Any
-    datasets: dict[str, Any]
-    own_datasets: list[str]
-    checksums: dict[str, str]
-    has_all_sets: bool = True
+    methods: dict[str, Classifier]
+    base_learner: Classifier | None
+    datasets: dict[str, str | LabelledTable]  # all sets of the run: a bundled name, or a table
+    own_datasets: list[str]  # the names of the sets that the publication does not have
+    checksums: dict[str, str]  # of the sets that come from files, by name
+    has_all_sets: bool  # whether the run has every set of the publication
 
     @classmethod
     def read(
-        cls, chapter: str, datasets: Any, extra_methods: Any, base_learner: Any
+        cls,
+        chapter: str,
+        datasets: str | Sequence[str],
+        extra_methods: object,
+        base_learner: object,
     ) -> "Additions":
+        """Load what the three parameters name, for the chapter whose number is ``chapter``."""
         protocol = get_protocol(chapter)
-        loaded: dict[str, Any] = {}
+        loaded: dict[str, str | LabelledTable] = {}
         checksums = {}
         items = datasets.split(",") if isinstance(datasets, str) else datasets
-        for item in dict.fromkeys(text.strip() for text in items):
+        for item in dict.fromkeys(map(str.strip, items)):
             if item in uci_names():
                 loaded[item] = item
                 continue
             path, target = _file_and_target(item)
+            # A file goes by its bare name, unless that could be the name of another set.
             name = path.name if "." in path.name and path.name not in loaded else item
             loaded[name] = read_table(path, target)
-            checksums[name] = hashlib.sha256(path.read_bytes()).hexdigest()
-        methods = _methods(extra_methods, [*protocol.methods, *_TAKEN])
-        own = [name for name in loaded if name not in protocol.datasets]
-        has_all = set(protocol.datasets) <= set(loaded)
-        return cls(methods, _learner(base_learner), loaded, own, checksums, has_all)
+            checksums[name] = checksum(path.read_bytes())
+        return cls(
+            methods=_load_methods(extra_methods, reserved=_RESERVED_NAMES | set(protocol.methods)),
+            base_learner=_load_learner(base_learner),
+            datasets=loaded,
+            own_datasets=[name for name in loaded if name not in protocol.datasets],
+            checksums=checksums,
+            has_all_sets=set(protocol.datasets) <= set(loaded),
+        )
 
     def __bool__(self) -> bool:
         return bool(self.methods or self.own_datasets or self.base_learner is not None)
 
     def remark(self) -> str:
         """The sentence that ends each caption."""
-        learner = " ".join(repr(self.base_learner).split())
         parts = [*self.methods, *self.own_datasets]
-        parts += (
-            [] if self.base_learner is None else [f"every result of the base learner {learner}"]
-        )
+        if self.base_learner is not None:
+            learner = " ".join(repr(self.base_learner).split())
+            parts.append(f"every result of the base learner {learner}")
         return f"Yours, and no part of the source: {'; '.join(parts)}."
 
-    def record(self) -> dict[str, Any]:
-        fingerprint = Fingerprints().of
-        learner = {} if self.base_learner is None else {"base_learner": self.base_learner}
-        code = {name: fingerprint(part) for name, part in (self.methods | learner).items()}
-        return {"fingerprints": code, "sha256": self.checksums}
+    def record(self) -> dict[str, object]:
+        """Hashes of the user's code and files, for the record of the run."""
+        estimators = dict(self.methods)
+        if self.base_learner is not None:
+            estimators["base_learner"] = self.base_learner
+        fingerprints = Fingerprints()
+        return {
+            "fingerprints": {name: fingerprints.of(value) for name, value in estimators.items()},
+            "sha256": self.checksums,
+        }
 
-    def _affect(self, cells: pd.DataFrame) -> pd.Series:
-        # A rank or a test over data sets depends on all the methods and data in the run.
-        summaries = (cells["dataset"] == "") & bool(self)
-        rivals = [f"IDS against your {name}" for name in self.methods]
-        own = cells["method"].isin(list(self.methods)) | cells["dataset"].isin(self.own_datasets)
-        variants = cells.get("variant", pd.Series("main", cells.index))
-        affected = own | variants.isin(rivals) | summaries | (self.base_learner is not None)
-        return affected & ~variants.str.startswith("from the published")
+    def _is_affected(self, results: pd.DataFrame) -> pd.Series:
+        """Whether the additions have a part in each row, of our results or of the published ones."""
+        variants = results.get("variant", pd.Series("main", index=results.index))
+        is_affected = results["method"].isin(list(self.methods))
+        is_affected |= results["dataset"].isin(self.own_datasets)
+        # These must match the names that experiments/instance_decompositions.py gives its t-tests.
+        is_affected |= variants.isin([f"IDS against your {name}" for name in self.methods])
+        is_affected |= self.base_learner is not None
+        if self:
+            # A rank or a test over data sets depends on all the methods and data in the run.
+            # Such a row has "" as its data set.
+            is_affected |= results["dataset"] == ""
+        # These variants are recomputed from a published table, so no addition has a part in them.
+        return is_affected & ~variants.str.startswith("from the published")
 
     def label(self, results: pd.DataFrame) -> pd.DataFrame:
-        """Take the source's name off the rows that are not its experiment."""
-        return results.assign(source=results["source"].mask(self._affect(results), USER))
+        """Set the ``source``, which names the publication, to ``USER`` where additions had a part."""
+        return results.assign(source=results["source"].mask(self._is_affected(results), USER))
 
     def published(self) -> pd.DataFrame:
-        """Return the published cells, with no value where this run is not comparable."""
-        cells = published()
-        over_other_sets = (cells["dataset"] == "") & (not self.has_all_sets)
-        return cells.assign(value=cells["value"].mask(self._affect(cells) | over_other_sets))
+        """Return the published results, with no value where this run is not comparable."""
+        results = published()
+        is_incomparable = self._is_affected(results)
+        if not self.has_all_sets:
+            is_incomparable |= results["dataset"] == ""
+        return results.assign(value=results["value"].mask(is_incomparable))

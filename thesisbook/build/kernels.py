@@ -1,14 +1,12 @@
-"""Running notebooks in kernels of this interpreter, none of which outlives the run."""
+"""Running notebooks with papermill, in Jupyter kernels that never outlive the run."""
 
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
 
-import nbformat
 import papermill
 from ipykernel.kernelspec import make_ipkernel_cmd
 from jupyter_client.kernelspec import KernelSpec
@@ -16,81 +14,112 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from thesisbook.build.notebooks import without_run_details
-from thesislib._errors import UserError
-from thesislib.evaluation import progress, settings
+from thesisbook.build import notebooks
+from thesislib._internal.progress import PROGRESS
+from thesislib.exceptions import UserError
 
-_SYSTEM_ERRORS = {"OSError", *(kind.__name__ for kind in OSError.__subclasses__())}
+# An error comes from a kernel as the name of its class.
+_USER_ERRORS = {"UserError", "TableError"}
+_SYSTEM_ERRORS = {"OSError"} | {error.__name__ for error in OSError.__subclasses__()}
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+# A message shows this many entries from the end of a traceback.
+_TRACEBACK_ENTRIES = 3
+# A kernel that is still starting cannot be killed yet, so we try again and again.
+_SECONDS_BETWEEN_KILLS = 0.1
+_KERNEL_ARGUMENTS = [
+    "--IPKernelApp.log_level=CRITICAL",
+    # Progress bars then reach our terminal, and stay out of the notebook.
+    "--IPKernelApp.capture_fd_output=False",
+]
 
 
-def _failure(
-    name: str, parameters: Mapping[str, Any], error: papermill.PapermillExecutionError
-) -> UserError:
-    if error.ename in ("UserError", "TableError"):
-        return UserError(error.evalue)
+def _explain(
+    error: papermill.PapermillExecutionError, chapter: str, parameters: Container[str]
+) -> str:
+    """Return the message for a notebook that failed.
+
+    A fault that the user can mend gets one line. Any other gets the end of the traceback too.
+    """
+    if error.ename in _USER_ERRORS:
+        return error.evalue
+    # A ValueError about a parameter is known by the parameter's name at the start of its message.
     blames_parameter = error.ename == "ValueError" and error.evalue.partition(" ")[0] in parameters
     if blames_parameter or error.ename in _SYSTEM_ERRORS:
-        return UserError(f"{name} failed: {error.evalue}")
-    trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback[-3:]))
-    return UserError(
-        f"{name} failed in cell {error.exec_count} with {error.ename}: {error.evalue}\n\n{trace}"
+        return f"{chapter} failed: {error.evalue}"
+    traceback = _COLOUR_CODE.sub("", "\n".join(error.traceback[-_TRACEBACK_ENTRIES:]))
+    return (
+        f"{chapter} failed in cell {error.exec_count} with {error.ename}: {error.evalue}\n\n"
+        f"{traceback}"
     )
 
 
 class Kernels:
-    """Call :meth:`execute` from the jobs that :meth:`run` is given."""
+    """The kernels of one run. Call :meth:`execute` from the jobs that :meth:`run` is given."""
 
     def __init__(self) -> None:
-        self._provisioners: list[Any] = []
+        self._managers: list[AsyncKernelManager] = []
 
     def _manager_class(self, folder: Path, variables: Mapping[str, str]) -> type:
-        started = self._provisioners
+        """Return a class of kernel manager that starts its kernel in ``folder``, with ``variables``.
+
+        papermill takes no environment for a kernel, but it does pass on such a class.
+        """
+        managers = self._managers
+        environment = {**os.environ, **variables, PROGRESS: "terminal"}
+        # After a kill, joblib's tidying process would report what it had tidied.
+        filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"]
+        environment["PYTHONWARNINGS"] = ",".join(filter(None, filters))
 
         class Manager(AsyncKernelManager):
-            # An installed kernel called "python3" may belong to any other environment.
+            # Our own interpreter. An installed kernel called "python3" may belong to any other.
             kernel_spec = KernelSpec(argv=make_ipkernel_cmd(), language="python")
 
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                place = {"cwd": str(folder), "env": os.environ | dict(variables)}
-                await super().start_kernel(**options | place)
-                started.append(self.provisioner)
+            async def start_kernel(self, **options: object) -> None:  # type: ignore[override]
+                options.update(cwd=str(folder), env=environment)
+                await super().start_kernel(**options)
+                managers.append(self)
 
         return Manager
 
     def execute(
-        self, path: Path, parameters: Mapping[str, Any], folder: Path, variables: Mapping[str, str]
+        self,
+        path: Path,
+        parameters: Mapping[str, object],
+        folder: Path,
+        variables: Mapping[str, str],
     ) -> NotebookNode:
-        """Run a notebook in ``folder``, with those environment variables. Its file is only read."""
-        log = folder / "progress.jsonl"
-        # After a kill, joblib's tidying process would report what it had tidied.
-        filters = filter(None, (os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"))
-        own = {settings.PROGRESS: str(log), "PYTHONWARNINGS": ",".join(filters)}
-        manager = self._manager_class(folder, {**variables, **own})
+        """Run a notebook in ``folder``, with ``variables`` in its environment, and return it.
+
+        The notebook's file is only read.
+        """
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         try:
-            with progress.following(log):
-                notebook = papermill.execute_notebook(
-                    nbformat.read(path, as_version=4),  # papermill would expand braces in a path
-                    None,
-                    dict(parameters),
-                    kernel_name="python3",
-                    progress_bar=False,
-                    kernel_manager_class=manager,
-                    extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-                )
+            notebook = papermill.execute_notebook(
+                notebooks.read(path),  # papermill would expand braces in a path
+                output_path=None,
+                parameters=dict(parameters),
+                kernel_name="python3",
+                progress_bar=False,
+                kernel_manager_class=self._manager_class(folder, variables),
+                extra_arguments=list(_KERNEL_ARGUMENTS),
+                coalesce_streams=True,  # a kernel cuts printed text into pieces by the clock
+            )
         except papermill.PapermillExecutionError as error:
-            raise _failure(path.stem, parameters, error) from None
+            raise UserError(_explain(error, path.stem, parameters)) from None
         except DeadKernelError:
             raise UserError(f"The kernel of {path.stem} died. Is memory short?") from None
-        return without_run_details(notebook)
+        notebooks.drop_run_details(notebook)
+        return notebook
 
     def _kill(self) -> None:
-        for provisioner in list(self._provisioners):
-            if process := provisioner.process:
+        for manager in list(self._managers):
+            if process := getattr(manager.provisioner, "process", None):
                 process.kill()
 
-    def run(self, jobs: Sequence[Callable[[], Any]], at_once: int = 1) -> list[Any]:
-        """Return each job's result. A failure or an interrupt ends the others at once.
+    def run(
+        self, jobs: Sequence[Callable[[], NotebookNode]], at_once: int = 1
+    ) -> list[NotebookNode]:
+        """Return each job's notebook. A failure or an interrupt ends the other jobs at once.
 
         The jobs run in threads, so that an interrupt never lands inside a kernel's event loop.
         """
@@ -102,7 +131,7 @@ class Kernels:
                     future.result()
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
-                # A kernel that is still starting can only be killed a moment later.
-                while wait([one for one in futures if not one.cancelled()], timeout=0.1).not_done:
+                started = [future for future in futures if not future.cancelled()]
+                while wait(started, timeout=_SECONDS_BETWEEN_KILLS).not_done:
                     self._kill()
         return [future.result() for future in futures]

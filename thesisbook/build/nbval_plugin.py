@@ -1,14 +1,22 @@
-"""pytest hooks that give nbval a numeric tolerance. ``chapters/conftest.py`` imports them."""
+"""A pytest hook that gives nbval a numeric tolerance. ``chapters/conftest.py`` imports it.
+
+nbval runs each cell of a notebook as a test, and compares its outputs with those saved in the file.
+"""
 
 import os
-from typing import Any
 
 import pytest
+from nbformat import NotebookNode
 from nbval.plugin import IPyNbCell
 
 from thesisbook.build.tolerance import differences
+from thesisbook.build.variables import OUT
+from thesislib._internal.progress import PROGRESS
 from thesislib.datasets import downloads
 from thesislib.evaluation import settings
+
+# The report of a failed cell lists at most this many differences.
+_MAX_DIFFERENCES = 20
 
 
 class TolerantCell(IPyNbCell):
@@ -20,9 +28,27 @@ class TolerantCell(IPyNbCell):
             )
         super().runtest()
 
-    def compare_outputs(self, test: Any, ref: Any, skip_compare: Any = None) -> bool:
-        self.comparison_traceback = differences(ref, test)[:20]
+    def compare_outputs(
+        self, test: list[NotebookNode], ref: list[NotebookNode], skip_compare: object = None
+    ) -> bool:
+        self.comparison_traceback = differences(stored=ref, fresh=test)[:_MAX_DIFFERENCES]
         return not self.comparison_traceback
+
+
+def _set_environment() -> None:
+    """Set the variables that the kernels inherit, so that they compute all anew and write nothing."""
+    os.environ.pop(settings.CACHE, None)
+    os.environ.pop(OUT, None)
+    # A progress bar would be one more output.
+    os.environ[PROGRESS] = "off"
+    # A kernel starts in the notebook's folder, where a relative path would lead elsewhere.
+    if folder := downloads.given_folder():
+        os.environ[downloads.FOLDER_VARIABLE] = str(folder)
+
+
+def _skip_without_downloads(node: pytest.Item | pytest.File, metadata: NotebookNode) -> None:
+    if reason := downloads.why_unavailable(metadata.get("downloads", [])):
+        node.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.hookimpl(trylast=True)
@@ -31,18 +57,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if not cells:
         return
     config.option.nbval_current_env = not config.option.nbval_kernel_name
-    for name in (settings.CACHE, settings.OUT):
-        os.environ.pop(name, None)
-    # A bar would be one more output.
-    os.environ[settings.PROGRESS] = os.devnull
-    if folder := downloads.given_folder():
-        os.environ[downloads.FOLDER] = str(folder)
+    _set_environment()
     for cell in cells:
+        # nbval has no hook for the comparison, or for the class of its items.
         cell.__class__ = TolerantCell
-    for notebook in {cell.parent for cell in cells}:
-        needed = notebook.nb.metadata.get("thesislib", {}).get("downloads", [])
-        if reason := downloads.why_unavailable(needed):
-            notebook.add_marker(pytest.mark.skip(reason=reason))
-    for cell in cells:
-        if reason := downloads.why_unavailable(cell.cell.metadata.get("downloads", [])):
-            cell.add_marker(pytest.mark.skip(reason=reason))
+        _skip_without_downloads(cell, cell.cell.metadata)
+    for file in {cell.parent for cell in cells}:
+        _skip_without_downloads(file, file.nb.metadata.get("thesislib", {}))

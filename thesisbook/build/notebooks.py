@@ -1,46 +1,66 @@
-"""Tidying an executed notebook, and reading what it shows."""
+"""Reading and writing notebooks, and telling whether their outputs belong to their code."""
 
 import base64
-import hashlib
 import json
+from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
+from thesislib._internal.outputs import checksum
 
-def without_run_details(notebook: NotebookNode) -> NotebookNode:
-    """Drop times and versions, so that the same results give the same file."""
+# The tag of the cell in which papermill sets the changed parameters.
+INJECTED = "injected-parameters"
+
+
+def read(path: Path) -> NotebookNode:
+    return nbformat.read(path, as_version=4)
+
+
+def as_bytes(notebook: NotebookNode) -> bytes:
+    return (nbformat.writes(notebook) + "\n").encode()
+
+
+def tags(cell: NotebookNode) -> list[str]:
+    return cell.metadata.get("tags", [])
+
+
+def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def all_outputs(notebook: NotebookNode) -> list[NotebookNode]:
+    return [output for cell in code_cells(notebook) for output in cell.outputs]
+
+
+def outputs_with(key: str, outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """The outputs that have ``key`` in their metadata."""
+    return [output for output in outputs if key in output.get("metadata", {})]
+
+
+def stored_figures(notebook: NotebookNode) -> dict[str, bytes]:
+    """The pictures in a notebook, by their paths in an output folder."""
+    return {
+        f"figures/{output.metadata.figure}.png": base64.b64decode(output.data["image/png"])
+        for output in outputs_with("figure", all_outputs(notebook))
+    }
+
+
+def drop_run_details(notebook: NotebookNode) -> None:
+    """Drop times and versions, so that equal results give equal files."""
     notebook.metadata.pop("papermill", None)
     notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
     for cell in notebook.cells:
         cell.metadata.pop("papermill", None)
         cell.metadata.pop("execution", None)
-        if not cell.metadata.get("tags"):
+        if not tags(cell):
             cell.metadata.pop("tags", None)
-        if cell.cell_type == "code":
-            cell.outputs = _joined_streams(cell.outputs)
-    return notebook
-
-
-def _joined_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
-    """The kernel cuts printed text into pieces by the clock."""
-    joined: list[NotebookNode] = []
-    for output in outputs:
-        if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
-            joined[-1].text += output.text
-        else:
-            joined.append(output)
-    return joined
 
 
 def code_checksum(notebook: NotebookNode) -> str:
-    """Hash the code cells, but for the parameters that papermill has added."""
-    sources = [
-        cell.source
-        for cell in notebook.cells
-        if cell.cell_type == "code" and "injected-parameters" not in cell.metadata.get("tags", [])
-    ]
-    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
+    """Hash the code cells, but for the one that papermill has added."""
+    sources = [cell.source for cell in code_cells(notebook) if INJECTED not in tags(cell)]
+    return checksum(json.dumps(sources).encode())
 
 
 def stamp_code(notebook: NotebookNode) -> None:
@@ -51,19 +71,3 @@ def stamp_code(notebook: NotebookNode) -> None:
 def outputs_are_current(notebook: NotebookNode) -> bool:
     """Whether the code cells are still those that gave the outputs."""
     return notebook.metadata.get("thesislib", {}).get("code_checksum") == code_checksum(notebook)
-
-
-def as_bytes(notebook: NotebookNode) -> bytes:
-    return (nbformat.writes(notebook) + "\n").encode()
-
-
-def figure_outputs(cell: NotebookNode) -> list[NotebookNode]:
-    return [output for output in cell.get("outputs", []) if "figure" in output.get("metadata", {})]
-
-
-def stored_figures(notebook: NotebookNode) -> dict[str, bytes]:
-    return {
-        f"figures/{output.metadata.figure}.png": base64.b64decode(output.data["image/png"])
-        for cell in notebook.cells
-        for output in figure_outputs(cell)
-    }

@@ -1,31 +1,36 @@
-"""Saying on a page which of its numbers come from this run, and which from the stored one."""
+"""Saying on a page which of its numbers come from this run, and which from the stored one.
 
-import re
+The *stored* run is the one whose outputs are kept in ``chapters/``. It follows the *full protocol*,
+the experiment as it was published. A page has at most one *notice*, a box under its title. A page
+that was run with its default parameters needs none.
+"""
+
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
-import nbformat
 from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 
-from thesisbook.build.chapters import Chapter
-from thesisbook.build.notebooks import code_checksum
-from thesisbook.build.outputs import Files
+from thesisbook.build import notebooks
+from thesisbook.build.chapters import Chapter, chapter_number
+from thesisbook.build.parameters import Parameters
 
-STORED_MARK = "*(Stored full run.)*"
-_ID, _FULL = "run-notice", "A full run of your own"
+# The notebooks in users' output folders hold both of these, so they must not change.
+_CELL_ID = "run-notice"
+_FULL_RUN_TITLE = "A full run of your own"
 
 
 def _box(title: str, text: str) -> str:
     return f":::{{admonition}} {title}\n:class: warning\n{text}\n:::"
 
 
-def add_notice(notebook: NotebookNode, box: str) -> None:
+def _notice_of(notebook: NotebookNode) -> str:
+    return "".join(cell.source for cell in notebook.cells if cell.get("id") == _CELL_ID)
+
+
+def set_notice(notebook: NotebookNode, box: str) -> None:
     """Put a box under the notebook's title, which is its first cell, in place of any other."""
-    notice = nbformat.v4.new_markdown_cell(box)
-    notice.id = _ID
-    title, *rest = (cell for cell in notebook.cells if cell.get("id") != _ID)
-    notebook.cells = [title, notice, *rest]
+    notebook.cells = [cell for cell in notebook.cells if cell.get("id") != _CELL_ID]
+    notebook.cells.insert(1, new_markdown_cell(box, id=_CELL_ID))
 
 
 def _as_code(text: str) -> str:
@@ -34,44 +39,41 @@ def _as_code(text: str) -> str:
     return f"{fence}{text}{fence}"
 
 
-def _quotes(cell: NotebookNode) -> list[NotebookNode]:
-    outputs = cell.get("outputs", [])
-    return [one for one in outputs if "tolerance" in one.get("metadata", {})]
+def _restore_quoted_numbers(notebook: NotebookNode, stored: NotebookNode) -> None:
+    """Replace the numbers that the prose quotes by those of the ``stored`` notebook.
 
-
-def _keep_stored_text(notebook: NotebookNode, stored: NotebookNode) -> None:
-    """The sentences were written for the stored numbers, and could be false of any others."""
-    originals = {cell.id: cell for cell in stored.cells}
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = "\n\n".join(
-                f"{paragraph.rstrip()} {STORED_MARK}" if "{glue:text}" in paragraph else paragraph
-                for paragraph in cell.source.split("\n\n")
-            )
-        elif cell.id in originals:
-            own = _quotes(cell)
-            shown = [one for one in cell.get("outputs", []) if one not in own]
-            cell.outputs = shown + _quotes(originals[cell.id])
+    The sentences were written for the stored numbers, and could be false of any others. Each quoted
+    number is an output of its own, which is known by the tolerance in its metadata.
+    """
+    stored_outputs = {cell.id: cell.outputs for cell in notebooks.code_cells(stored)}
+    for cell in notebooks.code_cells(notebook):
+        if cell.id in stored_outputs:
+            quoted = notebooks.outputs_with("tolerance", cell.outputs)
+            cell.outputs = [output for output in cell.outputs if output not in quoted]
+            cell.outputs += notebooks.outputs_with("tolerance", stored_outputs[cell.id])
 
 
 def mark_changed(
-    notebook: NotebookNode, chapter: Chapter, parameters: Mapping[str, Any], quick: bool
+    notebook: NotebookNode, chapter: Chapter, changes: Parameters, *, quick: bool
 ) -> None:
-    changes = ", ".join(_as_code(f"{name} = {value!r}") for name, value in parameters.items())
-    if chapter.is_full(parameters):
+    """Mark a page that was run with other parameters than its defaults."""
+    listed = ", ".join(_as_code(f"{name} = {value!r}") for name, value in changes.items())
+    if chapter.is_full(changes):
+        title = _FULL_RUN_TITLE
         text = (
-            f"This page follows the published protocol, with {changes}. Its numbers and verdicts "
+            f"This page follows the published protocol, with {listed}. Its numbers and verdicts "
             "come from this run. The sentences around them were written for the stored one."
         )
-        add_notice(notebook, _box(_FULL, text))
-        return
-    _keep_stored_text(notebook, nbformat.read(chapter.path, as_version=4))
-    text = (
-        f"The tables and figures of this page were computed here, with {changes}. That is not the "
-        "published protocol, and no test of a claim. So **the verdicts, the text and the numbers "
-        "in it are those of the stored full run**, which `thesislib render` shows with its tables."
-    )
-    add_notice(notebook, _box("Quick profile" if quick else "Changed parameters", text))
+    else:
+        _restore_quoted_numbers(notebook, notebooks.read(chapter.path))
+        title = "Quick profile" if quick else "Changed parameters"
+        text = (
+            f"The tables and figures of this page were computed here, with {listed}. That is not "
+            "the published protocol, and no test of a claim. So **the verdicts, the text and the "
+            "numbers in it are those of the stored full run**, and may differ from the tables. "
+            "`thesislib render` shows that run with its own tables."
+        )
+    set_notice(notebook, _box(title, text))
 
 
 def mark_not_rerun(notebook: NotebookNode) -> None:
@@ -79,35 +81,54 @@ def mark_not_rerun(notebook: NotebookNode) -> None:
         "The data of this chapter were not at hand, so the page shows the stored results of the "
         "full protocol. [The commands page](../docs/commands.md) says how to get the data."
     )
-    add_notice(notebook, _box("Not re-run here", text))
+    set_notice(notebook, _box("Not re-run here", text))
 
 
-def mark_if_outdated(notebook: NotebookNode, chapter: Chapter) -> None:
-    """Mark an earlier run's page, if another version of the chapter made it."""
-    if code_checksum(notebook) == code_checksum(nbformat.read(chapter.path, as_version=4)):
+def mark_if_outdated(notebook: NotebookNode, stored: NotebookNode, name: str) -> None:
+    """Mark an earlier run's page, if its code is not that of the stored chapter."""
+    if notebooks.code_checksum(notebook) == notebooks.code_checksum(stored):
         return
-    earlier = [cell.source for cell in notebook.cells if cell.get("id") == _ID]
-    title = "From another version"
-    if not any(title in box for box in earlier):
-        text = (
-            "Another version of thesislib wrote this page, so its verdicts may differ from the "
-            f"scorecard's. `thesislib reproduce {chapter.name}` runs it again."
+    text = (
+        "Another version of thesislib wrote this page, so its verdicts may differ from the "
+        f"scorecard's. `thesislib reproduce {name}` runs it again."
+    )
+    if box := _notice_of(notebook):
+        set_notice(notebook, f"{box.removesuffix(':::')}\n{text}\n:::")
+    else:
+        set_notice(notebook, _box("From another version", text))
+
+
+def has_other_text(notebook: NotebookNode, stored: NotebookNode) -> bool:
+    """Whether a page has text, apart from its notice, that the stored chapter lacks."""
+    stored_sources = {cell.source for cell in stored.cells}
+    return any(
+        cell.cell_type == "markdown"
+        and cell.get("id") != _CELL_ID
+        and cell.source not in stored_sources
+        for cell in notebook.cells
+    )
+
+
+def summary_notice(chapters: Mapping[str, NotebookNode]) -> str:
+    """Return the box for the pages that sum up these chapters, or "" if none has a notice."""
+    full = []
+    not_full = []
+    for name in sorted(chapters):
+        notice = _notice_of(chapters[name])
+        if _FULL_RUN_TITLE in notice:
+            full.append(chapter_number(name))
+        elif notice:
+            not_full.append(chapter_number(name))
+    sentences = []
+    if not_full:
+        sentences.append(
+            f"Chapters that this run shortened, changed or could not repeat: {', '.join(not_full)}. "
+            "**Their verdicts and values on this page were not recomputed here.** "
+            "They come from the stored full run."
         )
-        add_notice(notebook, "\n\n".join([_box(title, text), *earlier]))
-
-
-def summary_notice(executed: Files) -> str:
-    """Return the box for the pages that sum up the chapters, or "" if none has a notice."""
-    pages: dict[bool, list[str]] = {True: [], False: []}
-    for file, content in sorted(executed.items()):
-        for cell in nbformat.reads(content.decode(), as_version=4).cells:
-            if cell.get("id") == _ID:
-                pages[_FULL in cell.source].append(re.sub(r"^0|-.*", "", Path(file).stem))
-    texts = {
-        False: "Chapters that this run shortened, changed or could not repeat: {}. **Their verdicts "
-        "and values on this page were not recomputed here.** They come from the stored full run.",
-        True: "Chapters that were run in full with another seed or more repeats: {}. Their verdicts "
-        "and values on this page follow that run.",
-    }
-    said = [text.format(", ".join(pages[full])) for full, text in texts.items() if pages[full]]
-    return _box("About this build", " ".join(said)) if said else ""
+    if full:
+        sentences.append(
+            f"Chapters that were run in full with another seed or more repeats: {', '.join(full)}. "
+            "Their verdicts and values on this page follow that run."
+        )
+    return _box("About this build", " ".join(sentences)) if sentences else ""

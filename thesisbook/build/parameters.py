@@ -1,86 +1,110 @@
-"""A notebook's parameters: reading them as the type of their defaults, and checking their range."""
+"""A notebook's parameters: giving each value the type of its default, and checking it.
+
+The defaults are the literals in the cell tagged ``parameters``. A value comes as text from the
+command line, as a guessed type from papermill, or as any object in a notebook that a user edits.
+"""
 
 import ast
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from nbformat import NotebookNode
 
-from thesislib._errors import UserError
+from thesisbook.build.notebooks import code_cells, tags
 from thesislib.datasets import uci_names
+from thesislib.exceptions import UserError
 
-# Any other whole number is at least 1, and any other number is above 0.
-_LEAST = {"seed": 0, "folds": 2, "inner_folds": 2}
-_MOST = {"seed": 2**31 - 1, "source_share": 1}
+# The parameters' values, by name. Each has the type of its default, or is an object of the user's.
+Parameters: TypeAlias = dict[str, Any]
+
+# Lower limits. Any other whole number must be at least 1, and a float must be above 0.
+_MIN_VALUES = {"seed": 0, "folds": 2, "inner_folds": 2}
+# A seed must fit in a 32-bit integer.
+_MAX_VALUES = {"seed": 2**31 - 1, "source_share": 1}
 
 
-def defaults_of(notebook: NotebookNode) -> dict[str, Any]:
+def defaults_of(notebook: NotebookNode) -> Parameters:
+    source = "\n".join(cell.source for cell in code_cells(notebook) if "parameters" in tags(cell))
     return {
-        ast.unparse(line.targets[0]): ast.literal_eval(line.value)
-        for cell in notebook.cells
-        if "parameters" in cell.metadata.get("tags", [])
-        for line in ast.parse(cell.source).body
-        if isinstance(line, ast.Assign)
+        ast.unparse(statement.targets[0]): ast.literal_eval(statement.value)
+        for statement in ast.parse(source).body
+        if isinstance(statement, ast.Assign)
     }
 
 
-def _number(name: str, given: Any, kind: type) -> Any:
-    least, most = _LEAST.get(name, 1), _MOST.get(name, math.inf)
+def _as_list(value: object) -> list:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _as_number(name: str, given: object, number_type: type[float]) -> float:
     try:
-        value = kind(str(given))
+        value = number_type(str(given))
     except ValueError:
+        # NaN fails every comparison below, and so leads to the error message.
         value = math.nan
-    if not (
-        math.isfinite(value) and (value >= least if kind is int else value > 0) and value <= most
-    ):
-        wanted = f"a whole number of at least {least}" if kind is int else "a number above 0"
-        limit = f", and at most {most}" if most < math.inf else ""
-        raise UserError(f"The parameter {name} takes {wanted}{limit}; got {given!r}.")
+    if number_type is int:
+        minimum = _MIN_VALUES.get(name, 1)
+        is_valid = value >= minimum
+        expected = f"a whole number of at least {minimum}"
+    else:
+        is_valid = 0 < value < math.inf
+        expected = "a number above 0"
+    if name in _MAX_VALUES:
+        is_valid &= value <= _MAX_VALUES[name]
+        expected += f", and at most {_MAX_VALUES[name]}"
+    if not is_valid:
+        raise UserError(f"The parameter {name} takes {expected}; got {given!r}.")
     return value
 
 
-def _read(name: str, given: Any, default: Any) -> Any:
+def _convert(name: str, given: object, default: object) -> object:
     if isinstance(default, list):
         if isinstance(given, str):
             given = [item.strip(" '\"") for item in given.strip("[] ").split(",") if item.strip()]
-        items = given if isinstance(given, list | tuple) else [given]
+        # The default's first item gives the type of all items, so a default list is never empty.
+        items = [_convert(name, item, default[0]) for item in _as_list(given)]
         if not items:
             raise UserError(f"The parameter {name} needs at least one value.")
-        return list(dict.fromkeys(_read(name, item, default[0]) for item in items))
+        return list(dict.fromkeys(items))
     if isinstance(default, bool):
-        if str(given).lower() not in ("true", "false"):
+        word = str(given).lower()
+        if word not in ("true", "false"):
             raise UserError(f"The parameter {name} takes true or false; got {given!r}.")
-        return str(given).lower() == "true"
+        return word == "true"
     if isinstance(default, int | float):
-        return _number(name, given, type(default))
+        return _as_number(name, given, type(default))
     # papermill makes a number of any text that looks like one. Other objects are the user's own.
     return str(given) if isinstance(given, int | float) else given
 
 
-def _check_names(name: str, value: Any, defaults: Mapping[str, Any]) -> None:
-    """Where a parameter names data sets, or one of them, it must name sets that exist."""
-    usual, given = (one if isinstance(one, list) else [one] for one in (defaults[name], value))
-    if name in ("sources", "blocks"):
-        known = usual
-    elif all(one in uci_names() for one in usual):
-        known = list(uci_names())
-    else:
-        return
+def _check_choices(name: str, value: object, defaults: Parameters) -> None:
+    """Refuse an unknown name in a parameter that picks from a fixed list.
+
+    ``sources``, the source domains of an adaptation, and ``blocks``, the parts of appendix B, may
+    name only items of their defaults. A parameter whose default names bundled data sets may name any
+    of them. Other parameters are not checked.
+    """
+    choices = _as_list(defaults[name])
+    if name not in ("sources", "blocks"):
+        if any(choice not in uci_names() for choice in choices):
+            return
+        choices = list(uci_names())
     takes_files = name == "datasets" and "extra_methods" in defaults
-    for item in given:
-        if item not in known and not (takes_files and ":" in item):
-            own = "FILE:COLUMN for a file and its column of labels, or " if takes_files else ""
-            kind = "block" if name == "blocks" else "data set"
-            raise UserError(
-                f"Unknown {kind} {item!r}. The parameter {name} takes {own}one of "
-                f"{', '.join(known)}."
-            )
+    expected = f"one of {', '.join(choices)}"
+    if takes_files:
+        expected = f"FILE:COLUMN for a file and its column of labels, or {expected}"
+    noun = "block" if name == "blocks" else "data set"
+    for item in _as_list(value):
+        if item not in choices and not (takes_files and ":" in item):
+            raise UserError(f"Unknown {noun} {item!r}. The parameter {name} takes {expected}.")
 
 
-def read_parameters(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values of those that are parameters. A list may come as text with commas."""
-    values = {name: _read(name, given[name], defaults[name]) for name in defaults if name in given}
-    for name, value in values.items():
-        _check_names(name, value, defaults)
+def read_parameters(given: Mapping[str, object], defaults: Parameters) -> Parameters:
+    """Convert and check those of ``given`` that are parameters. A list may be text with commas."""
+    values = {}
+    for name, default in defaults.items():
+        if name in given:
+            values[name] = _convert(name, given[name], default)
+            _check_choices(name, values[name], defaults)
     return values

@@ -1,4 +1,8 @@
-"""What the download button gives: pages that read well without the book's MyST extensions."""
+"""What the download button gives: pages that read well without the book's MyST extensions.
+
+MyST-NB's *glue* keeps a named output of a cell, such as a number, and pastes it into the prose of
+any page. Jupyter shows neither that, nor citations, nor boxes, so they become plain Markdown here.
+"""
 
 import ast
 import copy
@@ -11,39 +15,34 @@ from nbformat import NotebookNode
 from pybtex.database import parse_file
 
 from thesisbook.build import notebooks
-from thesisbook.display.units import GLUE_PREFIX
+from thesisbook.display.text import GLUE_PREFIX
 
-_QUOTED = re.compile(r"\{glue:text\}`(?:([\w-]+)\.ipynb::)?(\w+):?`")
-_PASTED = re.compile(r"```\{glue\} (\w+)\n(?::doc: ([\w-]+)\.ipynb\n)?```")
-_CITED = re.compile(r"\{cite:([pt])\}`(\w+)`")
-_BOX = re.compile(r":::\{(\w+)\} ?([^\n]*)\n(?::class: \w+\n)?(.*?)\n:::", re.DOTALL)
-
-
-def _is_glue(output: NotebookNode) -> bool:
-    return "scrapbook" in output.get("metadata", {})
+_GLUE_ROLE = re.compile(r"\{glue:text\}`(?:(?P<page>[\w-]+)\.ipynb::)?(?P<name>\w+):?`")
+_GLUE_DIRECTIVE = re.compile(r"```\{glue\} (?P<name>\w+)\n(?::doc: (?P<page>[\w-]+)\.ipynb\n)?```")
+_CITATION = re.compile(r"\{cite:(?P<style>[pt])\}`(?P<key>\w+)`")
+_BOX = re.compile(
+    r":::\{(?P<kind>\w+)\} ?(?P<title>[^\n]*)\n(?::class: \w+\n)?(?P<body>.*?)\n:::", re.DOTALL
+)
 
 
-def _glued(notebook: NotebookNode) -> dict[str, str]:
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
-    return {
-        output.metadata.scrapbook.name: (
-            ast.literal_eval(content) if mime == f"{GLUE_PREFIX}text/plain" else content
-        )
-        for output in filter(_is_glue, outputs)
-        for mime, content in output.data.items()
-    }
+def _glued_texts(notebook: NotebookNode) -> dict[str, str]:
+    """Return the text of each glued output, by its name. Glue has the metadata key "scrapbook"."""
+    texts = {}
+    for output in notebooks.outputs_with("scrapbook", notebooks.all_outputs(notebook)):
+        for mime, content in output.data.items():
+            # Plain text is stored as a Python literal.
+            is_literal = mime == f"{GLUE_PREFIX}text/plain"
+            texts[output.metadata.scrapbook.name] = (
+                ast.literal_eval(content) if is_literal else content
+            )
+    return texts
 
 
-def _authors_and_years(bibliography: Path) -> dict[str, tuple[str, str]]:
-    works = {}
-    for key, entry in parse_file(bibliography).entries.items():
-        names = [
-            " ".join(part.render_as("text") for part in person.rich_last_names)
-            for person in entry.persons["author"]
-        ]
-        authors = f"{names[0]} et al." if len(names) > 2 else " and ".join(names)
-        works[key] = authors, entry.fields["year"]
-    return works
+def _plain_box(match: re.Match[str]) -> str:
+    if match["kind"] == "dropdown":
+        return match["body"]
+    title = match["title"] or match["kind"].capitalize()
+    return indent(f"**{title}.** {match['body']}", "> ", predicate=lambda line: True)
 
 
 class PlainPages:
@@ -51,28 +50,36 @@ class PlainPages:
 
     def __init__(self, chapters: Mapping[str, NotebookNode], bibliography: Path) -> None:
         self._chapters = chapters
-        self._glued = {name: _glued(notebook) for name, notebook in chapters.items()}
-        self._works = _authors_and_years(bibliography)
+        self._glued = {name: _glued_texts(notebook) for name, notebook in chapters.items()}
+        self._references = parse_file(bibliography).entries
+
+    def _plain_citation(self, match: re.Match[str]) -> str:
+        entry = self._references[match["key"]]
+        surnames = [
+            " ".join(part.render_as("text") for part in person.rich_last_names)
+            for person in entry.persons["author"]
+        ]
+        authors = f"{surnames[0]} et al." if len(surnames) > 2 else " and ".join(surnames)
+        year = entry.fields["year"]
+        return f"({authors}, {year})" if match["style"] == "p" else f"{authors} ({year})"
 
     def text(self, markdown: str, page: str = "") -> str:
-        def citation(found: re.Match[str]) -> str:
-            form = "({}, {})" if found[1] == "p" else "{} ({})"
-            return form.format(*self._works[found[2]])
+        """Return plain Markdown. Glue that names no page is that of the chapter ``page``."""
 
-        def box(found: re.Match[str]) -> str:
-            if found[1] == "dropdown":
-                return found[3]
-            return indent(f"**{found[2] or found[1].capitalize()}.** {found[3]}", "> ", bool)
+        def glued(match: re.Match[str]) -> str:
+            return self._glued[match["page"] or page][match["name"]]
 
-        markdown = _BOX.sub(box, _CITED.sub(citation, markdown))
-        markdown = _QUOTED.sub(lambda found: self._glued[found[1] or page][found[2]], markdown)
-        return _PASTED.sub(lambda found: self._glued[found[2] or page][found[1]], markdown)
+        markdown = _CITATION.sub(self._plain_citation, markdown)
+        markdown = _BOX.sub(_plain_box, markdown)
+        markdown = _GLUE_ROLE.sub(glued, markdown)
+        return _GLUE_DIRECTIVE.sub(glued, markdown)
 
     def notebook(self, name: str) -> bytes:
         notebook = copy.deepcopy(self._chapters[name])
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
-                cell.source = self.text(cell.source, name)
+                cell.source = self.text(cell.source, page=name)
             elif cell.cell_type == "code":
-                cell.outputs = [output for output in cell.outputs if not _is_glue(output)]
+                glue = notebooks.outputs_with("scrapbook", cell.outputs)
+                cell.outputs = [output for output in cell.outputs if output not in glue]
         return notebooks.as_bytes(notebook)

@@ -1,50 +1,57 @@
-"""The record of a run, ``results/<chapter>.json``, and the files that it lists."""
+"""A chapter's results file, and its *record*: the parameters, versions and files of a run.
+
+The *stored* results and records are those that are kept with the book, under ``data/``.
+"""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from thesisbook.build.outputs import Files, checksum
+from thesislib._internal.outputs import Files, checksum, with_record
 
 # The key of a record that lists the rows of its results which came from the stored run.
 COPIED_ROWS = "copied_rows"
 
 
-def _read(path: Path) -> dict[str, Any]:
+def results_file(chapter: str) -> str:
+    return f"results/{chapter}.csv"
+
+
+def record_file(chapter: str) -> str:
+    return f"results/{chapter}.json"
+
+
+def _read_record(chapter: str, folder: Path) -> dict[str, Any]:
+    """Return a chapter's record in ``folder``, or an empty dict if it is missing or damaged."""
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads((folder / record_file(chapter)).read_bytes())
     except (OSError, ValueError):
         return {}
     return record if isinstance(record, dict) else {}
 
 
-def with_record(name: str, record: Mapping[str, Any], files: Files) -> dict[str, bytes]:
-    """Return ``files`` with the record, which lists them, at the end."""
-    listed = {path: checksum(content) for path, content in sorted(files.items())}
-    text = json.dumps({**record, "files": listed}, indent=1) + "\n"
-    return {**files, f"results/{name}.json": text.encode()}
-
-
-def read_outputs(name: str, folder: Path) -> dict[str, bytes]:
+def read_outputs(chapter: str, folder: Path) -> Files:
     """Return a run's record and the files that it lists, by their paths under ``folder``."""
-    record = _read(folder / f"results/{name}.json")
-    paths = [*record["files"], f"results/{name}.json"] if record else []
-    return {path: (folder / path).read_bytes() for path in paths}
+    record = _read_record(chapter, folder)
+    files = [*record["files"], record_file(chapter)] if record else []
+    return {file: (folder / file).read_bytes() for file in files}
 
 
-def results_to_store(name: str, files: Files, data: Path, page_changed: bool = True) -> Files:
-    """A chapter's results for ``data``. While they stay the same, so does their first run's record.
+def results_to_store(chapter: str, files: Files, folder: Path, page_changed: bool = True) -> Files:
+    """Pick from a run's ``files`` what ``--update`` writes into ``folder``.
 
+    A stored record stays for as long as its results do, and so names the run that first gave them.
     A chapter with no results keeps its record until its page changes.
     """
-    table, record = f"results/{name}.csv", f"results/{name}.json"
-    if record not in files:
+    if record_file(chapter) not in files:
         return {}
-    fresh, kept = json.loads(files[record]), _read(data / record)
+    record = json.loads(files[record_file(chapter)])
+    stored = _read_record(chapter, folder)
+    table = results_file(chapter)
     if table not in files:
-        return with_record(name, fresh, {}) if page_changed or not kept else {}
-    same = kept.get("files") == {table: checksum(files[table])}
-    if same and kept["parameters"] == fresh["parameters"]:
-        return {table: files[table]}
-    return with_record(name, fresh, {table: files[table]})
+        return with_record(chapter, record, {}) if page_changed or not stored else {}
+    results = {table: files[table]}
+    is_unchanged = stored.get("files") == {table: checksum(files[table])}
+    if is_unchanged and stored["parameters"] == record["parameters"]:
+        return results
+    return with_record(chapter, record, results)

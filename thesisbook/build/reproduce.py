@@ -1,46 +1,49 @@
-"""Re-running chapters, and publishing their outputs only when all has gone well."""
+"""``thesislib reproduce``: re-running chapters, checking their results, and rendering the book.
+
+The chapters write to a staging folder. The output folder changes only when all has gone well, so a
+failed or stopped run leaves the earlier output whole. The cache of finished tasks is the exception,
+and lets such a run resume.
+
+:mod:`thesisbook.build` defines the *stored* outputs, the *full protocol* and the *quick profile*.
+"""
 
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import joblib
 import nbformat
+from nbformat import NotebookNode
 
 from thesisbook.build import notebooks, notices
-from thesisbook.build.chapters import Chapter, check_parameter_names, find_chapters
+from thesisbook.build.chapters import Chapter, check_overrides, find_chapters
 from thesisbook.build.kernels import Kernels
-from thesisbook.build.outputs import MISMATCHES, PAGES, Files, OutputFolder
-from thesisbook.build.record import read_outputs, results_to_store
-from thesisbook.build.render import build_html, check_pages
-from thesisbook.build.verification import (
-    MISMATCHES_FILE,
-    Verification,
-    profile_folder,
-    stored_folder,
-)
-from thesisbook.build.workspace import workspace
-from thesislib._errors import UserError
-from thesislib._files import write_whole
-from thesislib._spreadsheets import csv_bytes
+from thesisbook.build.parameters import Parameters
+from thesisbook.build.record import read_outputs, record_file, results_file, results_to_store
+from thesisbook.build.render import FIRST_PAGE, build_html, staging_folder
+from thesisbook.build.variables import OUT, WORKDIR
+from thesisbook.build.verification import Verification
+from thesislib._internal.files import write_whole
+from thesislib._internal.outputs import MISMATCHES, PAGES, Files, OutputFolder, workspace
+from thesislib._internal.spreadsheets import csv_bytes
 from thesislib.datasets import downloads
 from thesislib.evaluation import settings
 from thesislib.evaluation.cluster import connect
+from thesislib.exceptions import UserError
 
-# The changed parameters of each chapter that is to run, by its name.
-Plan = Mapping[str, dict[str, Any]]
-# The closing message names so many values. The output folder has them all.
-_MOST_MISMATCHES_LISTED = 20
+_MISMATCHES_FILE = "results/mismatches.csv"
+# The closing message names at most this many values. The file of mismatches has them all.
+_MAX_MISMATCHES_LISTED = 20
+# With fewer chapters than this, each gets all the jobs in turn.
+_MIN_SIDE_BY_SIDE = 3
 
 
 @dataclass(frozen=True)
 class Request:
-    """The options of ``thesislib reproduce``."""
+    """The options of ``thesislib reproduce``, as its ``--help`` describes them."""
 
     chapters: Sequence[str] = ()
     quick: bool = False
@@ -52,171 +55,185 @@ class Request:
     update: bool = False
 
     def share_jobs(self, minutes: Sequence[float]) -> tuple[int, int]:
-        """Return how many chapters of those lengths run at once, and the jobs of each.
+        """Return how many chapters run at once, and how many worker processes each gets.
 
-        Start-up and drawing use one core, so chapters run side by side, unless the longest would
-        outlast the rest. A quick chapter is little else.
+        ``minutes`` has each chapter's running time. Start-up and drawing use one core, so chapters
+        run side by side, unless the longest would outlast the rest. A quick chapter is little else
+        than start-up and drawing.
         """
-        jobs = self.jobs or joblib.cpu_count()
-        if self.scheduler or len(minutes) <= 2:
-            return 1, jobs
+        n_jobs = self.jobs or joblib.cpu_count()
+        if self.scheduler or len(minutes) < _MIN_SIDE_BY_SIDE:
+            return 1, n_jobs
         if self.quick:
-            return min(jobs, len(minutes)), 1
-        most = int(sum(minutes) / max(minutes)) if any(minutes) else 1
-        at_once = max(count for count in range(1, most + 1) if jobs % count == 0)
-        return at_once, jobs // at_once
+            return min(n_jobs, len(minutes)), 1
+        # With more chapters at once, the longest would still be running when the rest are done.
+        max_at_once = int(sum(minutes) / max(minutes)) if any(minutes) else 1
+        at_once = max(count for count in range(1, max_at_once + 1) if n_jobs % count == 0)
+        return at_once, n_jobs // at_once
 
     def environment(self) -> dict[str, str]:
+        """The environment variables that pass these options on to a chapter's kernel."""
         variables = {
             settings.JOBS: self.jobs,
             settings.SCHEDULER: self.scheduler,
-            downloads.OFFLINE: "1" if self.offline else None,
+            downloads.OFFLINE_VARIABLE: "1" if self.offline else None,
             # The kernel starts in another folder, where a relative path would lead elsewhere.
-            downloads.FOLDER: downloads.given_folder(),
-            settings.WORKDIR: Path.cwd(),
+            downloads.FOLDER_VARIABLE: downloads.given_folder(),
+            WORKDIR: Path.cwd(),
         }
         return {name: str(value) for name, value in variables.items() if value is not None}
 
 
-def _without_data(chapters: Sequence[Chapter], strict: bool, offline: bool) -> set[str]:
-    lacking = set()
-    for chapter in chapters:
-        # Without a section's data, the chapter still runs, and copies that section's results.
-        needed = [*chapter.downloads, *chapter.section_downloads] if strict else chapter.downloads
-        if reason := downloads.why_unavailable(needed, offline):
-            if strict:
-                raise UserError(f"{chapter.name} cannot be re-run. {reason}")
-            print(
-                f"{chapter.name}: not re-run, its stored outputs stand. {reason}", file=sys.stderr
-            )
-            lacking.add(chapter.name)
-    return lacking
-
-
 def _say(line: str) -> None:
-    """In one write, since chapters run side by side."""
+    """Print a line of progress. It takes one write, so that chapters side by side do not mix lines."""
     print(f"{line}\n", end="", file=sys.stderr, flush=True)
-
-
-def _rerun(
-    kernels: Kernels,
-    chapter: Chapter,
-    parameters: dict[str, Any],
-    quick: bool,
-    scratch: Path,
-    variables: dict[str, str],
-) -> Any:
-    _say(f"{chapter.name}: running")
-    start, folder = time.monotonic(), scratch / chapter.name
-    folder.mkdir()
-    notebook = kernels.execute(chapter.path, parameters, folder, variables)
-    _say(f"{chapter.name}: done in {time.monotonic() - start:.0f} s")
-    notebooks.stamp_code(notebook)
-    if parameters:
-        notices.mark_changed(notebook, chapter, parameters, quick)
-    return notebook
 
 
 def _notebook_file(chapter: Chapter) -> str:
     return f"notebooks/{chapter.path.name}"
 
 
-def _results_file(chapter: Chapter) -> str:
-    return f"results/{chapter.name}.csv"
+def _has_data(chapter: Chapter, request: Request) -> bool:
+    """Fetch the chapter's downloads, and return whether it can run.
 
-
-def _run_chapters(
-    root: Path,
-    chapters: Sequence[Chapter],
-    plan: Plan,
-    request: Request,
-    scratch: Path,
-    executed: dict[str, bytes],
-) -> dict[str, Files]:
-    """Return each chapter's outputs, and add its notebook to ``executed``.
-
-    A chapter that is not in the ``plan`` lacks its data, and gets its stored outputs.
+    A download that only one section needs may be missing, except under ``--strict``. The chapter
+    then copies that section's stored results.
     """
-    staged, kernels, outputs = scratch / "staged", Kernels(), dict[str, Files]()
-    variables = request.environment() | {
-        settings.OUT: str(staged),
-        settings.CACHE: str(scratch.parent / "cache"),
-    }
-    for chapter in (chapter for chapter in chapters if chapter.name not in plan):
-        notebook = nbformat.read(chapter.path, as_version=4)
+    needed = chapter.downloads
+    if request.strict:
+        needed = chapter.downloads + chapter.section_downloads
+    reason = downloads.why_unavailable(needed, offline=request.offline)
+    if reason and request.strict:
+        raise UserError(f"{chapter.name} cannot be re-run. {reason}")
+    if reason:
+        _say(f"{chapter.name}: not re-run, its stored outputs stand. {reason}")
+    return not reason
+
+
+class _Reproduction:
+    """Gathers the outputs of one run. ``changes`` has each chapter's changed parameters."""
+
+    def __init__(
+        self, root: Path, scratch: Path, request: Request, changes: Mapping[str, Parameters]
+    ) -> None:
+        self.root = root
+        self.scratch = scratch
+        self.request = request
+        self.changes = changes
+        self.kernels = Kernels()
+        self.verification = Verification()
+        # The notebook that each chapter's page is to show, where that is not the stored one.
+        self.executed: dict[str, NotebookNode] = {}
+        # The files to publish, in named sets. A chapter has two: its results and exhibits under its
+        # name, and its notebook under the name of its file.
+        self.sets: dict[str, Files] = {}
+
+    def _add(self, chapter: Chapter, notebook: NotebookNode, files: Files) -> None:
+        self.executed[chapter.name] = notebook
+        self.sets[chapter.name] = files
+        self.sets[chapter.path.name] = {_notebook_file(chapter): notebooks.as_bytes(notebook)}
+
+    def keep_earlier(self, chapter: Chapter, folder: OutputFolder) -> None:
+        """Show an earlier run's page of a chapter, and let the scorecard find its results."""
+        if content := folder.read(_notebook_file(chapter)):
+            self.executed[chapter.name] = nbformat.reads(content.decode(), as_version=4)
+        for file in (results_file(chapter.name), record_file(chapter.name)):
+            if content := folder.read(file):
+                write_whole(staging_folder(self.scratch) / file, content)
+
+    def keep_stored(self, chapter: Chapter) -> None:
+        """Let the stored outputs stand in for a chapter whose data are missing."""
+        notebook = notebooks.read(chapter.path)
         notices.mark_not_rerun(notebook)
-        stored = read_outputs(chapter.name, root / "data")
-        outputs[chapter.name] = notebooks.stored_figures(notebook) | stored
-        executed[_notebook_file(chapter)] = notebooks.as_bytes(notebook)
-    for last, group in groupby(chapters, lambda chapter: chapter.runs_last):
-        ready = [chapter for chapter in group if chapter.name in plan]
-        at_once, n_jobs = request.share_jobs([chapter.minutes for chapter in ready])
-        own = variables
+        files = notebooks.stored_figures(notebook)
+        files |= read_outputs(chapter.name, self.root / "data")
+        self._add(chapter, notebook, files)
+        self.verification.leave_out(chapter.name, "data are missing")
+
+    def _execute(self, chapter: Chapter, variables: Mapping[str, str]) -> NotebookNode:
+        _say(f"{chapter.name}: running")
+        start = time.monotonic()
+        folder = self.scratch / chapter.name
+        folder.mkdir()
+        changes = self.changes[chapter.name]
+        notebook = self.kernels.execute(chapter.path, changes, folder, variables)
+        _say(f"{chapter.name}: done in {time.monotonic() - start:.0f} s")
+        notebooks.stamp_code(notebook)
+        if changes:
+            notices.mark_changed(notebook, chapter, changes, quick=self.request.quick)
+        return notebook
+
+    def run(self, chapters: Sequence[Chapter], notice: str = "") -> None:
+        """Run chapters, side by side if that is quicker, and put the ``notice`` on their pages."""
+        staged = staging_folder(self.scratch)
+        variables = self.request.environment()
+        variables[OUT] = str(staged)
+        variables[settings.CACHE] = str(self.scratch.parent / "cache")
+        at_once, n_jobs = self.request.share_jobs([chapter.minutes for chapter in chapters])
         if at_once > 1:
-            ready.sort(key=lambda chapter: -chapter.minutes)
-            own = variables | {settings.JOBS: str(n_jobs)}
-        jobs = [
-            partial(_rerun, kernels, chapter, plan[chapter.name], request.quick, scratch, own)
-            for chapter in ready
-        ]
-        for chapter, notebook in zip(ready, kernels.run(jobs, at_once), strict=True):
-            if last and (box := notices.summary_notice(executed)):
-                notices.add_notice(notebook, box)
-            outputs[chapter.name] = read_outputs(chapter.name, staged)
-            executed[_notebook_file(chapter)] = notebooks.as_bytes(notebook)
-    return outputs
+            chapters = sorted(chapters, key=lambda chapter: -chapter.minutes)
+            variables[settings.JOBS] = str(n_jobs)
+        jobs = [partial(self._execute, chapter, variables) for chapter in chapters]
+        for chapter, notebook in zip(chapters, self.kernels.run(jobs, at_once), strict=True):
+            if notice:
+                notices.set_notice(notebook, notice)
+            self._add(chapter, notebook, read_outputs(chapter.name, staged))
+
+    def _stored_folder(self, chapter: Chapter) -> Path | None:
+        """Where the results of a run with this chapter's parameters are stored, if anywhere."""
+        changes = self.changes[chapter.name]
+        if not changes:
+            return self.root / "data"
+        return self.root / "data" / "quick" if chapter.is_quick(changes) else None
+
+    def verify(self, chapters: Sequence[Chapter]) -> None:
+        """Compare the chapters' results with the stored ones, and list those that differ."""
+        for chapter in chapters:
+            files = self.sets[chapter.name]
+            self.verification.add(chapter.name, files, self._stored_folder(chapter))
+        # Publishing an empty set removes an earlier run's file of mismatches.
+        self.sets[MISMATCHES] = {}
+        mismatches = self.verification.mismatches
+        if mismatches.empty:
+            return
+        if self.request.strict and not self.request.update:
+            raise UserError(
+                "The results differ from the stored ones, so --strict renders no book.\n"
+                + self.verification.summary()
+            )
+        self.sets[MISMATCHES] = {_MISMATCHES_FILE: csv_bytes(mismatches, index=False)}
+
+    def files_to_store(self, chapters: Sequence[Chapter]) -> dict[Path, bytes]:
+        """What ``--update`` writes into the project. The quick profile stores no notebook."""
+        quick = self.request.quick
+        folder = self.root / ("data/quick" if quick else "data")
+        files = {}
+        for chapter in chapters:
+            if quick and not chapter.quick:
+                continue
+            notebook = self.sets[chapter.path.name][_notebook_file(chapter)]
+            page_changed = notebook != chapter.path.read_bytes()
+            results = results_to_store(chapter.name, self.sets[chapter.name], folder, page_changed)
+            for file, content in results.items():
+                files[folder / file] = content
+            if not quick:
+                files[chapter.path] = notebook
+        return files
 
 
-def _inherit(folder: OutputFolder, left_out: Sequence[Chapter], staged: Path) -> dict[str, bytes]:
-    """Stage an earlier run's results of those chapters, and return its notebooks."""
-    executed: dict[str, bytes] = {}
-    for chapter in left_out:
-        for file, content in folder.earlier(chapter.path.name, _notebook_file(chapter)).items():
-            notebook = nbformat.reads(content.decode(), as_version=4)
-            notices.mark_if_outdated(notebook, chapter)
-            executed[file] = notebooks.as_bytes(notebook)
-        for result in (_results_file(chapter), f"results/{chapter.name}.json"):
-            for file, content in folder.earlier(chapter.name, result).items():
-                write_whole(staged / file, content)
-    return executed
-
-
-def _verify(
-    root: Path, chapters: Sequence[Chapter], plan: Plan, outputs: Mapping[str, Files]
-) -> Verification:
-    verification = Verification()
+def _check_folder(folder: OutputFolder, chapters: Sequence[Chapter]) -> None:
+    """Raise an error if a file of the user's is in the way of the outputs, before any work is done."""
+    folder.check(PAGES, [FIRST_PAGE])
     for chapter in chapters:
-        if chapter.name in plan:
-            stored = stored_folder(root, chapter, plan[chapter.name])
-            verification.add(chapter.name, outputs[chapter.name], stored)
-        else:
-            verification.leave_out(chapter.name, "data are missing")
-    return verification
+        folder.check(chapter.path.name, [_notebook_file(chapter)])
+        folder.check(chapter.name, [results_file(chapter.name)])
 
 
-def _files_to_store(
-    root: Path, chapters: Sequence[Chapter], quick: bool, sets: Mapping[str, Files]
-) -> dict[Path, bytes]:
-    """What ``--update`` writes into the project. The quick profile stores no notebook."""
-    folder = profile_folder(root, quick)
-    files: dict[Path, bytes] = {}
-    for chapter in chapters:
-        if quick and not chapter.quick:
-            continue
-        notebook = sets[chapter.path.name][_notebook_file(chapter)]
-        page_changed = notebook != chapter.path.read_bytes()
-        results = results_to_store(chapter.name, sets[chapter.name], folder, page_changed)
-        files |= {folder / path: content for path, content in results.items()}
-        if not quick:
-            files[chapter.path] = notebook
-    return files
-
-
-def _closing_message(out: Path, verification: Verification, is_update: bool) -> str:
-    lines = [f"Open {out / 'html' / 'index.html'}", verification.summary(_MOST_MISMATCHES_LISTED)]
-    if len(verification.mismatches):
-        lines.append(f"{out / MISMATCHES_FILE} lists every value that does not.")
-        if is_update:
+def _closing_message(out: Path, verification: Verification, request: Request) -> str:
+    lines = [f"Open {out / FIRST_PAGE}", verification.summary(_MAX_MISMATCHES_LISTED)]
+    if not verification.mismatches.empty:
+        lines.append(f"{out / _MISMATCHES_FILE} lists every value that does not.")
+        if request.update:
             lines.append("This run's values are now the stored ones.")
         else:
             lines.append(
@@ -226,15 +243,13 @@ def _closing_message(out: Path, verification: Verification, is_update: bool) -> 
 
 
 def reproduce(root: Path, out: Path, request: Request) -> str:
-    """Re-run chapters into ``out``, compare their results with the stored ones, and render the book.
-
-    Return the closing message.
-    """
+    """Re-run chapters of the book at ``root`` into ``out``, and return the closing message."""
     chapters = find_chapters(root, request.chapters)
-    check_parameter_names(chapters, request.parameters)
+    check_overrides(chapters, request.parameters)
+    others = [chapter for chapter in find_chapters(root) if chapter not in chapters]
     # The scorecard sums up the other chapters, and must never lag behind them.
-    chapters += [one for one in find_chapters(root) if one.runs_last and one not in chapters]
-    plan = {
+    chapters += [chapter for chapter in others if chapter.runs_last]
+    changes = {
         chapter.name: chapter.parameters(request.quick, request.parameters) for chapter in chapters
     }
     if request.update and request.parameters:
@@ -246,36 +261,26 @@ def reproduce(root: Path, out: Path, request: Request) -> str:
 
     with workspace(out) as scratch:
         folder = OutputFolder(out)
-        check_pages(folder)
+        _check_folder(folder, chapters)
+        reproduction = _Reproduction(root, scratch, request, changes)
+        for chapter in others:
+            # What --update stores must rest on the stored results of the other chapters.
+            if not chapter.runs_last and not request.update:
+                reproduction.keep_earlier(chapter, folder)
+        runnable = []
         for chapter in chapters:
-            folder.check(chapter.path.name, [_notebook_file(chapter)])
-            folder.check(chapter.name, [_results_file(chapter)])
-        for name in _without_data(chapters, request.strict, request.offline):
-            del plan[name]
-        # Chapters left out of this run keep an earlier run's outputs, or else the stored ones.
-        left_out = [one for one in find_chapters(root) if one not in chapters]
-        executed = _inherit(folder, [] if request.update else left_out, scratch / "staged")
-        sets = _run_chapters(root, chapters, plan, request, scratch, executed)
-        verification = _verify(root, chapters, plan, sets)
-        mismatches = verification.mismatches
-        if len(mismatches) and request.strict and not request.update:
-            raise UserError(
-                "The results differ from the stored ones, so --strict renders no book.\n"
-                + verification.summary()
-            )
+            if _has_data(chapter, request):
+                runnable.append(chapter)
+            else:
+                reproduction.keep_stored(chapter)
 
-        for chapter in chapters:
-            file = _notebook_file(chapter)
-            sets[chapter.path.name] = {file: executed[file]}
-        stored: dict[Path, bytes] = {}
-        if request.update:
-            were_run = [chapter for chapter in chapters if chapter.name in plan]
-            stored = _files_to_store(root, were_run, request.quick, sets)
-        sets[MISMATCHES] = {}
-        if len(mismatches):
-            sets[MISMATCHES] = {MISMATCHES_FILE: csv_bytes(mismatches, index=False)}
-        summaries = {_notebook_file(chapter) for chapter in chapters if chapter.runs_last}
-        box = notices.summary_notice({k: v for k, v in executed.items() if k not in summaries})
-        sets[PAGES] = build_html(root, scratch, executed, box, scratch / "staged")
-        OutputFolder(out).publish(sets, also=stored)
-    return _closing_message(out, verification, request.update)
+        reproduction.run([chapter for chapter in runnable if not chapter.runs_last])
+        notice = notices.summary_notice(reproduction.executed)
+        reproduction.run([chapter for chapter in runnable if chapter.runs_last], notice)
+        reproduction.verify(runnable)
+
+        to_store = reproduction.files_to_store(runnable) if request.update else {}
+        reproduction.sets[PAGES] = build_html(root, scratch, reproduction.executed, notice)
+        # The folder may have changed during a long run, so it is opened anew.
+        OutputFolder(out).publish(reproduction.sets, also=to_store)
+    return _closing_message(out, reproduction.verification, request)

@@ -1,107 +1,157 @@
-"""One run of a notebook, from the inside: its parameters, and the files that it leaves."""
+"""One run of a notebook, from the inside: its parameters, and the files that it leaves.
+
+:mod:`thesisbook.build` defines the *stored* results and the *full protocol*.
+"""
 
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from thesisbook import verdicts
 from thesisbook.build.additions import Additions
-from thesisbook.build.chapters import Chapter
-from thesisbook.build.outputs import OutputFolder
-from thesisbook.build.parameters import read_parameters
-from thesisbook.build.record import COPIED_ROWS, with_record
+from thesisbook.build.chapters import Chapter, chapter_number
+from thesisbook.build.parameters import Parameters, read_parameters
+from thesisbook.build.record import COPIED_ROWS, results_file
+from thesisbook.build.variables import OUT
 from thesisbook.display.export import page
 from thesisbook.display.text import glue_headlines, show_list, show_text
-from thesisbook.experiments import scorecard, verdicts
-from thesislib._errors import UserError
-from thesislib._spreadsheets import csv_bytes
+from thesisbook.experiments import scorecard
+from thesislib._internal.outputs import OutputFolder, with_record
+from thesislib._internal.spreadsheets import csv_bytes
+from thesislib.datasets import LabelledTable
 from thesislib.datasets._location import PROJECT_ROOT
-from thesislib.datasets.published import COLUMNS, KEY
+from thesislib.datasets.published_values import COLUMNS, KEY
 from thesislib.evaluation import Result, settings
 from thesislib.evaluation.provenance import software
+from thesislib.exceptions import UserError
 
-# The kernel's own names, the output folder, and imported constants.
-_NO_PARAMETER = re.compile(r"_.*|In|Out|out|[A-Z][A-Z_\d]+")
-# These choose what is run, and leave each cell comparable with the published one.
-_SCOPE = {"datasets", "sources", "blocks", "extra_methods", "base_learner", "seed"}
+# Globals that the record leaves out: IPython's own names, the output folder, and imported constants.
+_NOT_A_PARAMETER = re.compile(r"_.*|In|Out|out|[A-Z][A-Z_\d]+")
+# These parameters choose what is run, and leave each value comparable with the published one.
+_SCOPE_PARAMETERS = {"datasets", "sources", "blocks", "extra_methods", "base_learner", "seed"}
+# The decimals of a results file. LAST_DIGIT in result_tolerances.py and _CSV_DECIMALS in
+# display/tables.py must change with it.
+_DECIMALS = 4
 
 
-def _is_plain(value: Any) -> bool:
+def _is_literal(value: object) -> bool:
     if isinstance(value, list):
-        return all(map(_is_plain, value))
+        return all(map(_is_literal, value))
     return isinstance(value, str | int | float)
 
 
-class Run:
-    """Made right after the parameters cell, from the notebook's ``globals()``.
+def _prepare_folder(out: Path, chapter: str) -> None:
+    """Do for a notebook under plain papermill what the command line does before a run."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write to {out}: {error.strerror}.") from None
+    OutputFolder(out).check(chapter, [results_file(chapter)])
+    os.environ.setdefault(settings.CACHE, str(out / "cache"))
 
-    It checks a chapter's parameters, and gives each the type of its default there.
-    With an output folder, which the parameter ``out`` or the command line gives, it gathers the
-    results and exhibits. None is written before :meth:`finish`, so a failed run changes nothing.
+
+class Run:
+    """A chapter's run. Make it right after the parameters cell.
+
+    It checks the parameters, and gives each the type of its default. With an output folder, it
+    gathers the results, tables and figures. None is written before :meth:`finish`, so a failed run
+    changes nothing.
+
+    Parameters
+    ----------
+    name : str
+        The name of the notebook's file, without its suffix.
+    namespace : dict
+        The notebook's ``globals()``. The checked parameters are written back to it.
+
+    Attributes
+    ----------
+    out : Path or None
+        The output folder, which the parameter ``out`` or the command line gives.
+    is_full : bool
+        Whether the run follows the whole published protocol, and so can judge a claim.
+    record : dict
+        The parameters, seeds and versions, for ``results/<name>.json``.
     """
 
-    def __init__(self, name: str, namespace: dict[str, Any]) -> None:
-        self.name, self._namespace = name, namespace
-        self._changes: dict[str, Any] = {}
-        self._is_quick, self.is_full = False, True
-        if (path := PROJECT_ROOT / "chapters" / f"{name}.ipynb").is_file():
+    def __init__(self, name: str, namespace: Parameters) -> None:
+        self.name = name
+        self.is_full = True
+        self._namespace = namespace
+        self._changes: Parameters = {}
+        self._is_quick = False
+        self._additions: Additions | None = None
+        # A notebook that is not in the book has no defaults to compare with.
+        path = PROJECT_ROOT / "chapters" / f"{name}.ipynb"
+        if path.is_file():
             chapter = Chapter.read(path)
             namespace |= read_parameters(namespace, chapter.defaults)
             self._changes = chapter.changes(namespace)
-            self._is_quick = self._changes == chapter.parameters(True, {})
+            self._is_quick = chapter.is_quick(self._changes)
             self.is_full = chapter.is_full(self._changes)
-        out = namespace.get("out") or settings.path_setting(settings.OUT)
-        self.out = Path(str(out)).expanduser().resolve() if out else None
+
         parameters = {
             key: value
             for key, value in namespace.items()
-            if _is_plain(value) and not _NO_PARAMETER.fullmatch(key)
+            if _is_literal(value) and not _NOT_A_PARAMETER.fullmatch(key)
         }
-        self.record: dict[str, Any] = {"chapter": name, "parameters": parameters}
-        self.record |= {"seed": parameters.get("seed"), scorecard.FULL: self.is_full, **software()}
-        self._additions: Additions | None = None
-        page.files = {} if self.out else None
-        page.tables, page.remark = f"tables/{name}", ""
-        page.shading = True
-        os.environ.setdefault(settings.JOBS, "-1")
+        self.record = {
+            "chapter": name,
+            "parameters": parameters,
+            "seed": parameters.get("seed"),
+            scorecard.FULL: self.is_full,
+            **software(),
+        }
+
+        out = namespace.get("out") or settings.path_setting(OUT)
+        self.out = Path(str(out)).expanduser().resolve() if out else None
         if self.out and namespace.get("out"):
-            try:
-                self.out.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise UserError(f"Cannot write to {self.out}: {error.strerror}.") from None
-            OutputFolder(self.out).check(name, [f"results/{name}.csv"])
-            os.environ.setdefault(settings.CACHE, str(self.out / "cache"))
+            _prepare_folder(self.out, name)
+        # -1 asks for a worker process on every core.
+        os.environ.setdefault(settings.JOBS, "-1")
+        # None tells the exhibits that no files are to be written.
+        page.files = {} if self.out else None
+        page.tables = f"tables/{name}"
+        page.remark = ""
+        page.shading = True
 
     def additions(self) -> Additions:
         """Load what the parameters ``datasets``, ``extra_methods`` and ``base_learner`` name."""
-        given = (self._namespace[key] for key in ("datasets", "extra_methods", "base_learner"))
-        self._additions = found = Additions.read(self.name.partition("-")[0].lstrip("0"), *given)
-        if found:
-            self.record["additions"] = found.record()
-            show_text(found.remark(), lead="The tables and figures include your own work.")
-            for name in found.checksums:
-                show_text(f"How {name} was read:")
-                show_list(found.datasets[name].notes)
-        return found
+        additions = Additions.read(
+            chapter_number(self.name),
+            datasets=self._namespace["datasets"],
+            extra_methods=self._namespace["extra_methods"],
+            base_learner=self._namespace["base_learner"],
+        )
+        self._additions = additions
+        if additions:
+            self.record["additions"] = additions.record()
+            show_text(additions.remark(), lead="The tables and figures include your own work.")
+            for name, data in additions.datasets.items():
+                if isinstance(data, LabelledTable):
+                    show_text(f"How {name} was read:")
+                    show_list(data.notes)
+        return additions
 
     def mark_exhibits(self) -> None:
-        """From here on, captions say what was changed. Saving the results starts this too."""
+        """Make all later captions say what this run changed. :meth:`save` calls this too."""
         changes = {} if self.is_full else self._changes
-        settings = {name: value for name, value in changes.items() if name not in _SCOPE}
+        new_settings = ", ".join(
+            f"{name} = {value}" for name, value in changes.items() if name not in _SCOPE_PARAMETERS
+        )
         remarks = [self._additions.remark()] if self._additions else []
-        if settings:
-            listed = ", ".join(f"{name} = {value}" for name, value in settings.items())
-            remarks.append(f"Run with {listed}, so a gap to a published value is no miss.")
+        if new_settings:
+            remarks.append(f"Run with {new_settings}, so a gap to a published value is no miss.")
         elif "blocks" in changes:
-            remarks.append(
-                f"All but {', '.join(changes['blocks'])} comes from the stored full run."
-            )
+            blocks = ", ".join(changes["blocks"])
+            remarks.append(f"All but {blocks} comes from the stored full run.")
         elif changes and not remarks:
             remarks.append("Run on a part of the data.")
-        page.remark, page.shading = " ".join(remarks), not settings
+        page.remark = " ".join(remarks)
+        page.shading = not new_settings
         page.label = "quick run" if self._is_quick else "with your changes"
 
     def stored_results(self) -> pd.DataFrame:
@@ -114,22 +164,27 @@ class Run:
     def save(
         self, results: pd.DataFrame, main: Result | None = None, **folds: pd.DataFrame
     ) -> None:
-        """Keep the chapter's results, the seeds of its ``main`` evaluation, and values by fold."""
+        """Keep the chapter's results, and the seeds of its ``main`` evaluation.
+
+        Each further keyword is a table of values by fold, for ``folds/<chapter>-<keyword>.csv``.
+        """
         if results.duplicated([*KEY, "variant"]).any():
             raise ValueError(f"The results of {self.name} give some cell twice.")
         if "copied" in results:
             self.record[COPIED_ROWS] = np.flatnonzero(results["copied"].eq(True)).tolist()
+        if main is not None:
+            self.record["seeds_by_repeat_and_fold"] = main.provenance["seeds"]
         if self._additions:
             results = self._additions.label(results)
         self.mark_exhibits()
-        if main is not None:
-            self.record["seeds_by_repeat_and_fold"] = main.provenance["seeds"]
-        tables = {f"folds/{self.name}-{name}": frame for name, frame in folds.items()}
-        numbers = results[["value", "std"]].astype(float).round(4) + 0.0
-        tables[f"results/{self.name}"] = self._results = results.assign(**numbers)[COLUMNS]
+        # Adding 0 turns -0 into 0.
+        rounded = results[["value", "std"]].astype(float).round(_DECIMALS) + 0.0
+        self._results = results.assign(**rounded)[COLUMNS]
+        tables = {f"folds/{self.name}-{name}.csv": table for name, table in folds.items()}
+        tables[results_file(self.name)] = self._results
         if page.files is not None:
-            for path, frame in tables.items():
-                page.files[f"{path}.csv"] = csv_bytes(frame, index=False, mark=False)
+            for file, table in tables.items():
+                page.files[file] = csv_bytes(table, index=False, mark=False)
 
     def show_verdicts(self) -> None:
         """Show what holds, and keep the headlines for ``{glue} headlines`` at the top of the page.

@@ -1,88 +1,118 @@
-"""A Sphinx extension: exhibits become targets of links and searches, and terms link to the glossary."""
+"""A Sphinx extension, which ``_config.yml`` loads.
+
+It makes each exhibit (a table, figure or algorithm with an anchor) a target of links and searches.
+In the chapters' prose, it links glossary terms and numbered exhibits where they are mentioned.
+"""
 
 import re
 from collections.abc import Iterator
-from html import unescape
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util.nodes import make_refnode
 
-from thesisbook.build.exhibit_links import ANCHOR
+from thesisbook.build.exhibits import anchors_in
 
-_NUMBERED = re.compile(r"(Table|Figure) \d\.\d")
-_NO_PROSE = (nodes.reference, nodes.literal, nodes.math, nodes.raw, addnodes.pending_xref)
+# The thesis's numbers, such as "Table 3.2". A bare "Table 2" could be that of any publication.
+_NUMBERED_EXHIBIT = re.compile(r"(Table|Figure) \d\.\d")
+# Text inside these nodes gets no link.
+_NOT_PROSE = (
+    nodes.reference,
+    nodes.literal,
+    nodes.math,
+    nodes.raw,
+    nodes.citation,
+    addnodes.pending_xref,
+)
+
+
+class Target(NamedTuple):
+    page: str
+    anchor: str
 
 
 class SearchTitle(nodes.General, nodes.Element):
-    """Holds an exhibit's title for the search, which matches whole titles, numbers and all."""
+    """A node that holds an exhibit's title for the search, and is not drawn on the page.
+
+    The search matches a title as a whole, so it finds one with a number, such as "Table 3.2".
+    """
 
 
-def _skip(*_: Any) -> None:
+def _write_nothing(translator: nodes.NodeVisitor, node: SearchTitle) -> None:
     raise nodes.SkipNode
 
 
 def _register_exhibits(app: Sphinx, doctree: nodes.document) -> None:
-    notes = app.env.metadata[app.env.docname]
+    # MyST looks here for the fragment of a link such as (page.ipynb#table-3.2).
+    slugs = app.env.metadata[app.env.docname].setdefault("myst_slugs", {})
     for raw in list(doctree.findall(nodes.raw)):
-        for name, escaped in ANCHOR.findall(raw.astext()):
-            title = unescape(escaped)
-            # MyST looks here for the fragment of a link such as (page.ipynb#table-3.2).
-            notes.setdefault("myst_slugs", {})[name] = (raw.line, name, title)
+        for name, title in anchors_in(raw.astext()):
+            slugs[name] = (raw.line, name, title)
             doctree += SearchTitle("", nodes.title(text=title), ids=[name])
 
 
-def _targets(app: Sphinx) -> dict[str, tuple[str, str]]:
-    """Map each glossary term and numbered exhibit to its page and anchor."""
-    objects = app.env.domaindata["std"]["objects"]
-    targets = {name: place for (kind, name), place in objects.items() if kind == "term"}
-    for page, notes in app.env.metadata.items():
-        for _, anchor, title in notes.get("myst_slugs", {}).values():
-            if _NUMBERED.fullmatch(title):
-                targets[title] = page, anchor
+def _targets(app: Sphinx) -> dict[str, Target]:
+    """Where each glossary term and each numbered exhibit is."""
+    targets = {}
+    for (object_type, term), (page, anchor) in app.env.domaindata["std"]["objects"].items():
+        if object_type == "term":
+            targets[term] = Target(page, anchor)
+    # A term in lower case may start a sentence.
+    targets |= {term[0].upper() + term[1:]: target for term, target in targets.items()}
+    for page, metadata in app.env.metadata.items():
+        for _, anchor, title in metadata.get("myst_slugs", {}).values():
+            if _NUMBERED_EXHIBIT.fullmatch(title):
+                targets[title] = Target(page, anchor)
     return targets
 
 
-def _ancestors(node: nodes.Node) -> Iterator[nodes.Element]:
-    while node.parent is not None:
-        yield (node := node.parent)
-
-
-def _link_terms(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    """Link a term's first use in each section of a chapter, since readers arrive by search."""
-    if not page.startswith("chapters/") or not (targets := _targets(app)):
-        return
-    # A term in lower case may start a sentence.
-    targets |= {name[0].upper() + name[1:]: place for name, place in targets.items()}
-    names = "|".join(map(re.escape, sorted(targets, key=len, reverse=True)))
-    pattern, linked = re.compile(rf"(?<![\w.-])({names})s?(?![\w-]|\.\w)"), set()
+def _prose(doctree: nodes.document) -> Iterator[tuple[nodes.Text, nodes.Element]]:
+    """Yield each piece of running text, with the section or glossary definition that holds it."""
     for text in list(doctree.findall(nodes.Text)):
-        around = list(_ancestors(text))
-        in_prose = any(isinstance(one, nodes.paragraph) for one in around)
-        if not in_prose or any(isinstance(one, (*_NO_PROSE, nodes.citation)) for one in around):
-            continue
-        scope = next(one for one in around if isinstance(one, nodes.definition | nodes.section))
-        own = [name for term in scope.parent.children for name in term.get("ids", [])]
+        ancestors = [text.parent]
+        while ancestors[-1].parent is not None:
+            ancestors.append(ancestors[-1].parent)
+        in_paragraph = any(isinstance(node, nodes.paragraph) for node in ancestors)
+        if in_paragraph and not any(isinstance(node, _NOT_PROSE) for node in ancestors):
+            sections = (nodes.definition, nodes.section)
+            yield text, next(node for node in ancestors if isinstance(node, sections))
+
+
+def _link_mentions(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """Link the first mention in each section of a chapter, since readers arrive by search."""
+    targets = _targets(app)
+    if not page.startswith("chapters/") or not targets:
+        return
+    # Longer names are tried first. A mention may be a plural, but no part of a longer word or
+    # number.
+    names = "|".join(map(re.escape, sorted(targets, key=len, reverse=True)))
+    mention = re.compile(rf"(?<![\w.-])(?P<name>{names})s?(?![\w-]|\.\w)")
+    linked = set()
+    for text, section in _prose(doctree):
+        # A definition does not link to the term that it defines.
+        anchors_here = [anchor for node in section.parent for anchor in node.get("ids", [])]
         pieces: list[nodes.Node] = []
-        done = 0
-        for found in pattern.finditer(text):
-            place = targets[found[1]]
-            if (id(scope), place) not in linked and place[1] not in own:
-                linked.add((id(scope), place))
-                link = make_refnode(app.builder, page, *place, nodes.Text(found[0]))
-                link["classes"] += ["term"] * place[1].startswith("term-")
-                pieces += [nodes.Text(text[done : found.start()]), link]
-                done = found.end()
+        end = 0
+        for match in mention.finditer(text):
+            target = targets[match["name"]]
+            if (section, target) in linked or target.anchor in anchors_here:
+                continue
+            linked.add((section, target))
+            link = make_refnode(app.builder, page, target.page, target.anchor, nodes.Text(match[0]))
+            if target.anchor.startswith("term-"):
+                link["classes"].append("term")
+            pieces += [nodes.Text(text[end : match.start()]), link]
+            end = match.end()
         if pieces:
-            around[0].replace(text, [*pieces, nodes.Text(text[done:])])
+            text.parent.replace(text, [*pieces, nodes.Text(text[end:])])
 
 
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.config.html_search_scorer = str(Path(__file__).with_name("search_scorer.js"))
-    app.add_node(SearchTitle, html=(_skip, None))
+    app.add_node(SearchTitle, html=(_write_nothing, None))
     app.connect("doctree-read", _register_exhibits)
-    app.connect("doctree-resolved", _link_terms)
+    app.connect("doctree-resolved", _link_mentions)
     return {"parallel_read_safe": True}

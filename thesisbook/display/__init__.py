@@ -1,8 +1,13 @@
 """What a notebook shows: tables, figures, and numbers quoted in its prose.
 
-The chapters call this package. It is no part of the library's stable API.
+An *exhibit* is a table or a figure with its caption. Beside the names below, a chapter may use the
+modules ``sketches``, for pictures that explain a method; ``text``, for sentences; and
+``adaptation``, for the exhibits that chapters 6 and 7 share.
+
+This package is no part of the library's stable API.
 """
 
+from thesisbook.display import adaptation, sketches, text
 from thesisbook.display.comparisons import (
     accuracy_units,
     dataset_table,
@@ -17,20 +22,11 @@ from thesisbook.display.figures import (
     show_figure,
     styles,
 )
+from thesisbook.display.table_html import RowNote
 from thesisbook.display.tables import show_table
-from thesisbook.display.text import dataset_title
-from thesisbook.display.tidy import grid, select, value
-from thesisbook.display.units import (
-    COUNT,
-    EXACT,
-    P_VALUE,
-    PERCENT,
-    RANK,
-    RATE,
-    Unit,
-    percent_of,
-    quote,
-)
+from thesisbook.display.text import dataset_title, quote
+from thesisbook.results import grid, select, value
+from thesisbook.units import COUNT, EXACT, P_VALUE, PERCENT, RANK, RATE, Unit, percent_of
 
 __all__ = [
     "COLOURS",
@@ -41,8 +37,10 @@ __all__ = [
     "P_VALUE",
     "RANK",
     "RATE",
+    "RowNote",
     "Unit",
     "accuracy_units",
+    "adaptation",
     "dataset_table",
     "dataset_title",
     "draw_beside_published",
@@ -55,6 +53,8 @@ __all__ = [
     "select",
     "show_figure",
     "show_table",
+    "sketches",
     "styles",
+    "text",
     "value",
 ]

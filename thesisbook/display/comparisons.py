@@ -1,49 +1,53 @@
-"""Setting our data and values beside the source's."""
+"""Setting our data and values beside those of the publication."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from thesisbook.display.figures import COLOURS
 from thesisbook.display.tables import show_table
-from thesisbook.display.units import EXACT, PERCENT, Unit, percent_of
+from thesisbook.units import EXACT, PERCENT, Unit, percent_of
 from thesislib.datasets import load_uci, uci_names
-from thesislib.evaluation.data import Problem
+from thesislib.evaluation.data import PreparedData
 
 
 def accuracy_units(datasets: Iterable[str]) -> dict[str, Unit]:
-    """The unit of each set's accuracy, by the fewest rows that any chapter tests it on."""
+    """The unit of each data set's accuracy, by the fewest rows that any chapter tests it on.
+
+    A name that is no bundled set, such as "mean" or a user's file, gets ``PERCENT``.
+    """
     units = dict.fromkeys(datasets, PERCENT)
     for name in units.keys() & uci_names():
         data = load_uci(name)
-        units[name] = percent_of(len(data.y) if data.is_test is None else data.is_test.sum())
+        n_test_rows = len(data.y) if data.is_test is None else data.is_test.sum()
+        units[name] = percent_of(n_test_rows)
     return units
+
+
+def _size_table(sizes: Mapping[str, tuple[int, int, int]]) -> pd.DataFrame:
+    return pd.DataFrame(sizes, index=["Rows", "Features", "Classes"]).T.rename_axis("dataset")
 
 
 def dataset_table(
     caption: str,
-    printed: Mapping[str, tuple[int, int, int]],
-    measured: Mapping[str, Problem],
+    published_sizes: Mapping[str, tuple[int, int, int]],
+    datasets: Mapping[str, PreparedData],
 ) -> None:
-    """Show the size of each of our tables, and beneath it the source's wherever they differ."""
-    sizes = {name: data.size for name, data in measured.items()}
-    ours, theirs = (
-        pd.DataFrame(table, index=["Rows", "Features", "Classes"]).T.rename_axis("dataset")
-        for table in (sizes, printed)
-    )
-    theirs = theirs.reindex(ours.index)
-    show_table(caption, ours, EXACT, published=theirs.where(theirs != ours))
+    """Show the rows, features and classes of each data set, and the published ones that differ."""
+    sizes = _size_table({name: data.size for name, data in datasets.items()})
+    published = _size_table(published_sizes).reindex(sizes.index)
+    show_table(caption, sizes, EXACT, published=published.where(published != sizes))
 
 
-def draw_beside_published(ax: Any, ours: pd.Series, printed: pd.Series) -> None:
-    """One row per label: a dot for our value, joined to a ring for the published one."""
-    rows = np.arange(len(ours))
-    printed = printed.reindex(ours.index)
-    ax.hlines(rows, ours, printed.fillna(ours), color="0.7")
+def draw_beside_published(ax: Axes, values: pd.Series, published: pd.Series) -> None:
+    """Draw a row for each label: a dot for our value, joined to a ring for the published one."""
+    rows = np.arange(len(values))
+    published = published.reindex(values.index)
+    ax.hlines(rows, values, published.fillna(values), color="0.7")
     ax.plot(
-        printed,
+        published,
         rows,
         "o",
         color=COLOURS[1],
@@ -51,6 +55,6 @@ def draw_beside_published(ax: Any, ours: pd.Series, printed: pd.Series) -> None:
         markersize=7,
         label="Published",
     )
-    ax.plot(ours, rows, "o", color=COLOURS[0], label="Ours")
-    ax.set_yticks(rows, ours.index)
-    ax.set_ylim(len(ours) - 0.5, -0.5)
+    ax.plot(values, rows, "o", color=COLOURS[0], label="Ours")
+    ax.set_yticks(rows, labels=values.index)
+    ax.set_ylim(bottom=len(values) - 0.5, top=-0.5)

@@ -1,17 +1,34 @@
-"""The files that a page's exhibits become: CSV and LaTeX for a table, PNG and PDF for a figure."""
+"""The state of the page that a notebook is writing, and the names of its exhibits' files.
+
+An *exhibit* is a table or a figure. A table becomes a CSV and a LaTeX file, and a figure a PNG and a
+PDF file. The files are gathered here, and written when the run finishes.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+# A file's name is cut to this many characters, however long its caption's first sentence is.
+_MAX_NAME_LENGTH = 80
+
 
 @dataclass
 class Page:
-    """What the running notebook has shown. ``files`` is None when nothing is to be written.
+    """What the running notebook has shown, and how its further exhibits are to be marked.
 
-    A ``remark`` marks each exhibit from here on as not the source's, and ``label`` joins its name.
-    Without ``shading``, no gap to a published value is marked as a miss.
+    Attributes
+    ----------
+    files : dict or None
+        The contents of each file by its path, or None if nothing is to be written.
+    tables : str
+        The folder of the tables' files.
+    remark : str
+        If not empty, it ends each caption, and says how this run differs from the published one.
+    label : str
+        The words after the name of each exhibit that has a remark, as in "Table 4.1, quick run".
+    shading : bool
+        Whether a large difference from a published value is shaded as a miss.
     """
 
     files: dict[str, bytes] | None = None
@@ -26,26 +43,37 @@ page = Page()
 
 @contextmanager
 def unmarked() -> Iterator[None]:
-    """Show exhibits that owe nothing to this run's changes."""
-    marks, page.remark, page.shading = (page.remark, page.shading), "", True
+    """Within this context, show exhibits with no remark and with their usual shading.
+
+    It is meant for exhibits that owe nothing to this run's changes.
+    """
+    remark = page.remark
+    shading = page.shading
+    page.remark = ""
+    page.shading = True
     try:
         yield
     finally:
-        page.remark, page.shading = marks
+        page.remark = remark
+        page.shading = shading
 
 
 def title(caption: str) -> str:
-    """The caption's first sentence names an exhibit."""
-    return caption.partition(". ")[0].rstrip(".")
+    """The caption's first sentence, which names the exhibit."""
+    first_sentence, _, _ = caption.partition(". ")
+    return first_sentence.rstrip(".")
 
 
 def file_name(caption: str) -> str:
     """The name of an exhibit's files, and of its anchor on the page."""
-    return re.sub(r"[^a-z0-9.]+", "-", title(caption).lower()).strip("-.")[:80]
+    name = re.sub(r"[^a-z0-9.]+", "-", title(caption).lower())
+    return name.strip("-.")[:_MAX_NAME_LENGTH]
 
 
 def full_caption(caption: str) -> str:
+    """Add the page's label and remark to a caption, if it has a remark."""
     if not page.remark:
         return caption
-    name, _, rest = caption.partition(". ")
-    return " ".join(filter(None, (f"{name.rstrip('.')}, {page.label}.", rest, page.remark)))
+    _, _, description = caption.partition(". ")
+    sentences = [f"{title(caption)}, {page.label}.", description, page.remark]
+    return " ".join(filter(None, sentences))

@@ -1,21 +1,36 @@
-"""The HTML around a table's cells. Row names take one column, which stays in view on scrolling."""
+"""The HTML around a table's cells. Its CSS classes are those of ``_static/book.css``.
+
+The names of the rows take one column, which stays in view when a wide table is scrolled. So all
+levels of the index but the last become the headings of *groups* of rows.
+"""
 
 from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from thesisbook.display.text import capital
+from thesisbook.display.text import capital, link_html
 from thesislib.evaluation.latex import header_runs, levels
+
+# A row's name of up to this many characters is never wrapped.
+_MAX_SHORT_NAME = 13
 
 
 class RowNote(NamedTuple):
     """Small print under a row's name.
 
-    The name leads to ``link``, and the note ends in the links ``see``, each a text and an address.
-    ``anchor`` is the id of the row's group.
+    Attributes
+    ----------
+    text : str
+        The note itself.
+    link : str
+        The address that the row's name leads to.
+    see : list of pairs
+        The text and the address of each link that ends the note.
+    anchor : str
+        The id of the row's group.
     """
 
     text: str
@@ -24,47 +39,71 @@ class RowNote(NamedTuple):
     anchor: str = ""
 
 
-def _link(text: str, address: str) -> str:
-    return f'<a href="{escape(address)}">{escape(text)}</a>' if address else escape(text)
+class _Row(NamedTuple):
+    heading: str
+    anchor: str
+    html: str
 
 
 def _header(values: pd.DataFrame) -> Iterator[str]:
-    corner = capital(", ".join(filter(None, values.index.names)))
-    for level in range(values.columns.nlevels):
+    index_names = capital(", ".join(filter(None, values.index.names)))
+    n_levels = values.columns.nlevels
+    for level in range(n_levels):
+        corner = escape(index_names) if level == n_levels - 1 else ""
         cells = "".join(
             f'<th scope="col" colspan="{width}">{escape(str(name))}</th>'
             for name, width in header_runs(values.columns, level)
         )
-        yield f"<tr><th>{escape(corner) * (level == values.columns.nlevels - 1)}</th>{cells}</tr>"
+        yield f"<tr><th>{corner}</th>{cells}</tr>"
 
 
-def _row_name(label: Any, note: RowNote) -> str:
-    style = ' class="short"' if len(str(label)) < 14 else ""
-    see = f" See {' and '.join(_link(*one) for one in note.see)}." if note.see else ""
-    small = (escape(note.text) + see).strip()
-    small = f"<br><small>{small}</small>" if small else ""
-    return f'<th scope="row"{style}>{_link(str(label), note.link)}{small}</th>'
+def _row_name(name: str, note: RowNote) -> str:
+    content = link_html(name, note.link) if note.link else escape(name)
+    small_print = escape(note.text)
+    if note.see:
+        links = " and ".join(link_html(text, address) for text, address in note.see)
+        small_print += f" See {links}."
+    if small_print:
+        content += f"<br><small>{small_print.strip()}</small>"
+    css_class = ' class="short"' if len(name) <= _MAX_SHORT_NAME else ""
+    return f'<th scope="row"{css_class}>{content}</th>'
+
+
+def _body(rows: Sequence[_Row], n_columns: int) -> Iterator[str]:
+    for heading, members in groupby(rows, key=lambda row: row.heading):
+        group = list(members)
+        anchor = group[0].anchor
+        yield f'<tbody id="{escape(anchor)}">' if anchor else "<tbody>"
+        if heading:
+            span = f"<span>{escape(heading)}</span>"
+            yield f'<tr><th scope="rowgroup" colspan="{n_columns + 1}">{span}</th></tr>'
+        for row in group:
+            yield row.html
+        yield "</tbody>"
 
 
 def table_html(
-    values: pd.DataFrame,
-    cells: Sequence[Sequence[str]],
-    notes: Sequence[RowNote] | None,
-    style: str,
+    values: pd.DataFrame, cells: Sequence[Sequence[str]], notes: Sequence[RowNote] | None
 ) -> str:
-    """All levels of the index but the last become the headings of groups of rows."""
-    rows = zip(map(levels, values.index), notes or [RowNote("")] * len(cells), cells, strict=True)
-    lines = ["", f'<div class="{style}" tabindex="0"><table>']
-    lines += ["<thead>", *_header(values), "</thead>"]
-    for group, members in groupby(rows, lambda row: row[0][:-1]):
-        for k, (labels, note, own) in enumerate(members):
-            if k == 0:
-                lines.append(f'<tbody id="{escape(note.anchor)}">' if note.anchor else "<tbody>")
-            if k == 0 and group:
-                heading = f"<span>{escape(', '.join(map(str, group)))}</span>"
-                lines.append(
-                    f'<tr><th scope="rowgroup" colspan="{len(own) + 1}">{heading}</th></tr>'
-                )
-            lines.append(f"<tr>{_row_name(labels[-1], note)}{''.join(own)}</tr>")
-        lines.append("</tbody>")
-    return "\n".join([*lines, "</table></div>"])
+    """Lay out ``cells``, which are HTML already, under the labels of ``values``.
+
+    ``notes`` has one note for each row. None gives a plain table, not styled as one of claims.
+    """
+    css_class = "results claims"
+    if notes is None:
+        css_class = "results"
+        notes = [RowNote("")] * len(cells)
+    rows = []
+    for label, note, row_cells in zip(values.index, notes, cells, strict=True):
+        *outer_names, name = map(str, levels(label))
+        html = f"<tr>{_row_name(name, note)}{''.join(row_cells)}</tr>"
+        rows.append(_Row(heading=", ".join(outer_names), anchor=note.anchor, html=html))
+    lines = [
+        f'\n<div class="{css_class}" tabindex="0"><table>',
+        "<thead>",
+        *_header(values),
+        "</thead>",
+        *_body(rows, n_columns=len(values.columns)),
+        "</table></div>",
+    ]
+    return "\n".join(lines)

@@ -1,68 +1,99 @@
-"""Captions and sentences. A user's words in them are escaped, and never read as Markdown."""
+"""Captions, sentences, and numbers for the prose.
+
+To *glue* an output is to keep it under a name, so that MyST-NB can paste it into the prose of any
+page. A user's words are always escaped, and never read as Markdown. The attribute
+``data-tolerance`` tells the check of a re-run how far a number may move.
+"""
 
 import re
 from collections.abc import Iterable
 from html import escape
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from IPython.display import display
 
-from thesisbook.display.units import Unit, glue
+from thesisbook.units import Unit
+
+# With this before its MIME type, an output is not shown where it was made.
+GLUE_PREFIX = "application/papermill.record/"
+# A decimal in a headline has no unit. A re-run may move it by this many units of its last digit.
+_HEADLINE_TOLERANCE = 3
 
 
 class Headline(NamedTuple):
+    """A main claim, the address of its evidence, and sentences with its verdicts and figures."""
+
     link: str
     claim: str
     verdicts: str
     qualifier: str
 
 
-def capital(text: Any) -> str:
-    return str(text)[:1].upper() + str(text)[1:]
+def capital(text: str) -> str:
+    """Capitalise the first letter. Unlike ``str.capitalize``, leave the others as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def dataset_title(name: str) -> str:
-    """A bundled set's name gets a capital, and the name of a user's file stays as it is."""
-    return name if "." in name or ":" in name else capital(name)
+    """Return a data set's name for display: with a capital, unless it is that of a user's file."""
+    is_file = "." in name or ":" in name
+    return name if is_file else capital(name)
 
 
 def caption_html(caption: str) -> str:
     """Set the caption's first sentence, which names the exhibit, in bold."""
-    name, stop, rest = caption.partition(". ")
-    return f'<p class="exhibit"><strong>{escape(name + stop)}</strong>{escape(rest)}</p>'
+    name, stop, description = caption.partition(". ")
+    return f'<p class="exhibit"><strong>{escape(name + stop)}</strong>{escape(description)}</p>'
 
 
-def _show(html: str) -> None:
+def link_html(text: str, address: str) -> str:
+    return f'<a href="{escape(address)}">{escape(text)}</a>'
+
+
+def show_html(html: str) -> None:
     display({"text/html": html}, raw=True)
 
 
 def show_text(text: str, *, lead: str = "") -> None:
-    """Show a paragraph, with its ``lead`` in bold."""
+    """Show a paragraph, which opens with ``lead`` in bold."""
     opening = f"<strong>{escape(lead)}</strong> " if lead else ""
-    _show(f'<p class="said">{opening}<span data-tolerance="0">{escape(text)}</span></p>')
+    show_html(f'<p class="said">{opening}<span data-tolerance="0">{escape(text)}</span></p>')
 
 
 def show_list(items: Iterable[str]) -> None:
-    _show(f'<ul class="said">{"".join(f"<li>{escape(item)}</li>" for item in items)}</ul>')
+    """Show a list with a bullet for each item."""
+    bullets = "".join(f"<li>{escape(item)}</li>" for item in items)
+    show_html(f'<ul class="said">{bullets}</ul>')
 
 
-def _tolerant(text: str) -> str:
-    """Escape a sentence, and let each decimal in it move by up to three of its last digit."""
-
-    def span(found: re.Match[str]) -> str:
-        decimals = len(found[1])
-        leeway = Unit(decimals, round(3 * 10.0**-decimals, 9)).leeway(float(found[0].lstrip("−")))
-        return f'<span data-tolerance="{leeway:g}">{found[0]}</span>'
-
-    return re.sub(r"−?\d+\.(\d+)", span, escape(text))
+def _glue(name: str, mime_type: str, content: str, **metadata: float) -> None:
+    scrapbook = {"name": name, "mime_prefix": GLUE_PREFIX}
+    output = {GLUE_PREFIX + mime_type: content}
+    display(output, raw=True, metadata={"scrapbook": scrapbook, **metadata})
 
 
-def glue_headlines(name: str, items: Iterable[Headline], note: str = "") -> None:
-    """Keep a list of findings for the directive ``{glue} name``."""
-    lines = []
-    for item in items:
-        claim = f'<a href="{item.link}">{escape(item.claim)}</a>'
-        verdicts = f"<strong>{escape(item.verdicts)}</strong>"
-        lines.append(f"<li>{claim} <br>{verdicts} {_tolerant(item.qualifier)}</li>")
-    remark = f'<p class="stored">{escape(note)}</p>' if note else ""
-    glue(name, "text/html", f'{remark}<ul class="headlines">{"".join(lines)}</ul>')
+def _with_tolerance(match: re.Match[str]) -> str:
+    number = match.group()
+    decimals = len(match["decimals"])
+    unit = Unit(decimals, tolerance=_HEADLINE_TOLERANCE / 10**decimals)
+    leeway = unit.leeway(float(number.removeprefix("−")))
+    return f'<span data-tolerance="{leeway:g}">{number}</span>'
+
+
+def glue_headlines(name: str, headlines: Iterable[Headline], note: str = "") -> None:
+    """Keep a list of headlines, under a ``note``, for the directive ``{glue} name``."""
+    bullets = ""
+    for headline in headlines:
+        claim = link_html(headline.claim, headline.link)
+        verdicts = f"<strong>{escape(headline.verdicts)}</strong>"
+        qualifier = re.sub(r"−?\d+\.(?P<decimals>\d+)", _with_tolerance, escape(headline.qualifier))
+        bullets += f"<li>{claim} <br>{verdicts} {qualifier}</li>"
+    opening = f'<p class="stored">{escape(note)}</p>' if note else ""
+    _glue(name, "text/html", f'{opening}<ul class="headlines">{bullets}</ul>')
+
+
+def quote(unit: Unit, **numbers: float | str) -> None:
+    """Make each number, or piece of text, available to the prose as ``{glue:text}`name```."""
+    for name, number in numbers.items():
+        # MyST-NB evaluates the text, and would make a tuple of 1,383 if it had no quotes.
+        _glue(name, "text/plain", repr(unit.format(number)), tolerance=unit.leeway(number))

@@ -1,61 +1,82 @@
-"""Chapter 11: its samples and peers, which the benchmarks use too, and what it measures."""
+"""Chapter 11: its data and peers, which the benchmarks use too, and what it measures.
 
-from collections.abc import Sequence
+A *peer* is a method that ours is compared with. The chapter also takes ``logistic_regression``
+from here, which is scikit-learn's under any version.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from thesisbook.experiments.results import as_results, interval_records
+from thesisbook.experiments.labelled import LabelledSet
+from thesisbook.results import as_results, interval_records
+from thesislib import ECOCClassifier
+from thesislib._internal.typing import Classifier, Table
 from thesislib.datasets import Dataset, LabelledTable, load_uci
-from thesislib.evaluation.data import Rows
+from thesislib.evaluation.data import LabelledRows
 from thesislib.evaluation.metrics import percent_correct
+from thesislib.learners.multinomial import logistic_regression as logistic_regression
 
 OURS = "Kernel ECOC"
 
 
-def samples(names: Sequence[str], most_rows: int, seed: int) -> dict[str, Dataset]:
-    """Bundled sets, each cut down to a random sample if it is larger than that."""
-    found = {}
+def samples(names: Sequence[str], max_rows: int, seed: int) -> dict[str, Dataset]:
+    """Load bundled sets, and cut each down to ``max_rows`` random rows, in their old order."""
+    datasets = {}
     for name in names:
         data = load_uci(name)
-        rows = np.sort(np.random.default_rng(seed).permutation(len(data.y))[:most_rows])
-        found[name] = replace(data, X=data.X[rows], y=data.y[rows], is_test=None, groups=None)
-    return found
+        rows = np.sort(np.random.default_rng(seed).permutation(len(data.y))[:max_rows])
+        datasets[name] = replace(data, X=data.X[rows], y=data.y[rows], is_test=None, groups=None)
+    return datasets
 
 
-def with_noise(data: Dataset, n_features: int, seed: int) -> Rows:
+def with_noise(data: Dataset, n_features: int, seed: int) -> LabelledSet:
+    """Add ``n_features`` features of standard normal noise."""
     noise = np.random.default_rng(seed).normal(size=(len(data.y), n_features))
-    return np.hstack([data.X, noise]), data.y
+    return LabelledSet(np.hstack([data.X, noise]), data.y)
 
 
-def encoded(peers: dict[str, Any], table: LabelledTable) -> dict[str, Any]:
-    """Give each peer indicators for text, and medians for gaps, from its training rows."""
+def encoded(peers: Mapping[str, Classifier], table: LabelledTable) -> dict[str, Classifier]:
+    """Give each peer indicators for text, and medians for missing values, from its training rows."""
     return {name: make_pipeline(table.encoder(), peer) for name, peer in peers.items()}
 
 
-def leads(table: str, means: pd.DataFrame, ours: str = OURS) -> pd.DataFrame:
-    """Our mean lead over each other column, with a paired 95% interval over the rows."""
-    records = [
-        record
-        for rival in (means.dropna(axis=1).columns.drop(ours) if len(means) > 1 else ())
-        for record in interval_records({"method": rival}, means[ours], means[rival], 0)
-    ]
+def leads(table: str, means: pd.DataFrame) -> pd.DataFrame:
+    """Return our mean lead over each peer, with a 95% interval that is paired by data set.
+
+    ``means`` has a row per data set, and a column per method. A single row gives no leads.
+    """
+    records = []
+    if len(means) > 1:
+        for peer in means.dropna(axis=1).columns.drop(OURS):
+            # Data sets share no rows, so the t-test needs no correction.
+            records += interval_records({"method": peer}, means[OURS], means[peer], test_to_train=0)
     return as_results(table, records, source="thesislib")
 
 
-def stored_entries(model: Any, X: Any, y: np.ndarray) -> dict[str, float]:
-    """A metric: the stored words times the columns that are read."""
+def stored_entries(model: ECOCClassifier, X: Table, y: np.ndarray) -> dict[str, float]:
+    """Count the numbers that the decoder keeps, as a ``metric`` for ``evaluate``.
+
+    It keeps *words*, each a list of the binary classifiers' answers. The count is the number of
+    words, times the number of classifiers that the decoder reads.
+    """
     decoder = model.decoder_
-    n_columns = len(getattr(decoder, "columns_", decoder.code_.T))
+    n_columns = len(decoder.columns_) if hasattr(decoder, "columns_") else decoder.code_.shape[1]
     return {"entries": len(decoder.words_) * n_columns}
 
 
-def estimated_accuracy(model: Any, train: Rows, test: Rows) -> float:
-    """Observe what a model expects of itself: its confidence, or its leave-one-out accuracy."""
-    if not hasattr(model, "columns_"):
-        return 100 * model.predict_proba(test[0]).max(axis=1).mean()
-    words = model.columns_.training_words(train[0])
-    return percent_correct(model.classes_[model.decoder_.predict(words)], train[1])
+def estimated_accuracy(model: Classifier, train: LabelledRows, test: LabelledRows) -> float:
+    """Return the accuracy in percent that a model expects of itself, for ``evaluate`` to ``observe``.
+
+    For a model that is built on a code, that is its leave-one-out accuracy on the training rows. For
+    any other, it is the mean probability that it gives to its predictions for the test rows.
+    """
+    if hasattr(model, "columns_"):
+        X_train, y_train = train
+        left_out_words = model.columns_.training_words(X_train)
+        return percent_correct(model.classes_[model.decoder_.predict(left_out_words)], y_train)
+    X_test, _ = test
+    return 100 * model.predict_proba(X_test).max(axis=1).mean()

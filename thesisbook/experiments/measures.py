@@ -1,117 +1,165 @@
-"""The quantities that claims are about, each with its interval."""
+"""The quantities that claims are about, each with its 95% interval.
+
+A *measure* is a function of our results table and the published one. It returns *cases*: estimates
+with intervals, beside the published values. Most functions here build a measure, either from another
+measure or from a *reader*, which takes one results table and gives a number for each data set.
+:mod:`thesisbook.results` describes such a table.
+"""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from thesisbook.display.tidy import grid
-from thesisbook.display.units import PERCENT, Unit
 from thesisbook.experiments.claims import Measure
 from thesisbook.experiments.rules import Case
+from thesisbook.results import grid, value
+from thesisbook.units import PERCENT, Unit
 from thesislib.stats import corrected_t_test
 
-# Takes a results table, and gives a number for each data set or other unit.
-Values = Callable[[pd.DataFrame], pd.Series]
+Reader: TypeAlias = Callable[[pd.DataFrame], pd.Series]
 
 
-def by_set(results: pd.DataFrame, table: Any, **labels: Any) -> pd.DataFrame:
+def by_set(results: pd.DataFrame, table: str, **labels: object) -> pd.DataFrame:
     """A row per data set and a column per method, as the mean over any settings."""
     return grid(results, "dataset", "method", table=table, **labels)
 
 
-def lead(table: Any, ours: Sequence[str], theirs: Sequence[str], **labels: Any) -> Values:
-    """The best of ``ours`` less the best of ``theirs``, on each data set."""
+def lead(table: str, method: str, *rivals: str, **labels: object) -> Reader:
+    """Read the method's value less that of the best of its rivals, on each data set."""
 
-    def values(results: pd.DataFrame) -> pd.Series:
-        found = by_set(results, table, **labels).reindex(columns=[*ours, *theirs])
-        return found[list(ours)].max(axis=1) - found[list(theirs)].max(axis=1)
+    def read(results: pd.DataFrame) -> pd.Series:
+        values = by_set(results, table, **labels).reindex(columns=[method, *rivals])
+        return values[method] - values[list(rivals)].max(axis=1)
 
-    return values
+    return read
 
 
-def mean_case(label: str, values: Any, published: float = math.nan) -> Case:
-    """The mean of independent values, with Student's 95% interval."""
+def mean_case(label: str, values: ArrayLike, published: float = math.nan) -> Case:
+    """The mean of independent values, with Student's interval. Missing values are left out.
+
+    With fewer than two values, the interval is NaN, which gives the verdict "Not tested".
+    """
     known = pd.Series(values, dtype=float).dropna()
     if len(known) < 2:
         return Case(label, known.mean(), math.nan, math.nan, published)
-    found = corrected_t_test(known, np.zeros(len(known)), test_to_train=0)
-    return Case(label, found.difference, found.low, found.high, published)
+    test = corrected_t_test(known, np.zeros(len(known)), test_to_train=0)
+    return Case(label, test.difference, test.low, test.high, published)
 
 
-def over_sets(
-    values: Values, label: str = "", *, printed: Values | None = None, paired: bool = False
-) -> Measure:
-    """The mean over data sets, beside the published mean over the same sets.
+def mean_of(read: Reader, label: str = "") -> Measure:
+    """Measure the mean over the data sets, of something that the publication did not report."""
 
-    ``printed`` reads the source's tables, where ``values`` cannot. A ``paired`` interval comes from
-    each set's gap to its published value, and so asks how closely we agree.
-    """
-
-    def measure(results: pd.DataFrame, source: pd.DataFrame) -> list[Case]:
-        ours = values(results).dropna()
-        theirs = (printed or values)(source).reindex(ours.index)
-        published = float(theirs.mean(skipna=False))
-        return [mean_case(label, ours - theirs + published if paired else ours, published)]
+    def measure(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:
+        return [mean_case(label, read(results))]
 
     return measure
 
 
-def ours_over_sets(values: Values, label: str = "") -> Measure:
-    """The mean over data sets, of something that the source did not measure."""
-    return lambda results, _: [mean_case(label, values(results))]
+def mean_beside_published(
+    read: Reader, label: str = "", *, read_published: Reader | None = None, paired: bool = False
+) -> Measure:
+    """Measure the mean over the data sets, beside the published mean over the same sets.
+
+    ``read_published`` reads the published tables, where ``read`` cannot. A ``paired`` interval comes
+    from each set's difference from its published value, and so shows how closely we agree.
+    """
+    read_source = read_published or read
+
+    def measure(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        values = read(results).dropna()
+        published_values = read_source(published).reindex(values.index)
+        published_mean = float(published_values.mean(skipna=False))
+        if paired:
+            # The mean stays ours, and only the differences from the published values still vary.
+            values = values - published_values + published_mean
+        return [mean_case(label, values, published_mean)]
+
+    return measure
 
 
-def counted(values: Values, label: str = "") -> Measure:
-    """Counts have no sampling error, so their interval runs from the least to the greatest."""
+def counted(read: Reader, label: str = "") -> Measure:
+    """Measure counts. They have no sampling error, so their interval is their range."""
 
     def measure(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:
-        counts = values(results)
-        return [Case(label, counts.mean(), counts.min(), counts.max())]
+        counts = read(results)
+        return [Case(label, counts.mean(), low=counts.min(), high=counts.max())]
 
     return measure
 
 
 def stored(
-    label: str, printed: Callable[[pd.DataFrame], float] | None = None, /, **labels: Any
+    label: str, read_published: Callable[[pd.DataFrame], float] | None = None, /, **labels: object
 ) -> Measure:
-    """An interval that the chapter worked out from its folds or draws."""
+    """Measure by an estimate and an interval that the results table already holds under ``labels``.
 
-    def measure(results: pd.DataFrame, source: pd.DataFrame) -> list[Case]:
-        found = grid(results, "table", "variant", **labels).reindex(columns=["main", "low", "high"])
-        value, low, high = found.mean()
-        return [Case(label, value, low, high, printed(source) if printed else math.nan)]
+    The chapter computed them from its folds or repeated runs. ``label`` names the case, and
+    ``read_published`` reads the published value, if there is one.
+    """
+
+    def measure(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        case = Case(
+            label,
+            value=value(results, **labels),
+            low=value(results, variant="low", **labels),
+            high=value(results, variant="high", **labels),
+            published=read_published(published) if read_published else math.nan,
+        )
+        return [case]
 
     return measure
 
 
 def each(*measures: Measure) -> Measure:
-    return lambda results, source: [case for one in measures for case in one(results, source)]
+    """Join the cases of several measures."""
+
+    def joined(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        return [case for measure in measures for case in measure(results, published)]
+
+    return joined
 
 
 def against_rebuilt(measure: Measure, rival: Callable[[pd.DataFrame], float]) -> Measure:
-    """Note on each case if our version of the ``rival`` is 2 points or more from the source's."""
+    """Note on each case if our version of a rival scores notably more or less than published.
 
-    def marked(results: pd.DataFrame, source: pd.DataFrame) -> list[Case]:
-        gap = rival(results) - rival(source)
-        gap = gap if abs(gap) >= PERCENT.notable else 0
-        return [case._replace(rival_gap=gap) for case in measure(results, source)]
+    ``rival`` reads that rival's accuracy from a results table.
+    """
 
-    return marked
+    def noted(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        cases = measure(results, published)
+        difference = rival(results) - rival(published)
+        if abs(difference) >= PERCENT.notable:
+            return [case._replace(rival_difference=difference) for case in cases]
+        return cases
+
+    return noted
 
 
-def at_most(measure: Measure, most: float) -> Measure:
+def at_most(measure: Measure, maximum: float) -> Measure:
     """Cut the intervals off at the greatest value that the quantity can have."""
-    return lambda *tables: [case._replace(high=min(case.high, most)) for case in measure(*tables)]
+
+    def capped(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        cases = measure(results, published)
+        return [case._replace(high=min(case.high, maximum)) for case in cases]
+
+    return capped
 
 
 def in_words(
-    measure: Measure, *tables: pd.DataFrame, unit: Unit = PERCENT, noun: str = "points"
+    measure: Measure,
+    results: pd.DataFrame,
+    published: pd.DataFrame,
+    *,
+    unit: Unit = PERCENT,
+    noun: str = "points",
 ) -> str:
-    """The first case, as in "1.6 points (0.3 to 2.9; published 1.5)"."""
-    case = measure(*tables)[0]
-    value, low, high, published = map(unit.format, case[1:5])
-    beside = "" if math.isnan(case.published) else f"; published {published}"
-    return f"{value} {noun} ({low} to {high}{beside})".replace("  ", " ")
+    """Put the measure's first case into words, as in "1.6 points (0.3 to 2.9; published 1.5)"."""
+    case = measure(results, published)[0]
+    estimate = f"{unit.format(case.value)} {noun}".rstrip()
+    details = f"{unit.format(case.low)} to {unit.format(case.high)}"
+    if not math.isnan(case.published):
+        details += f"; published {unit.format(case.published)}"
+    return f"{estimate} ({details})"

@@ -1,61 +1,77 @@
-"""The claims of chapter 6b, whose experiment is that of chapter 6."""
+"""The claims of chapter 6b. Its experiment is that of chapter 6, in ``bunching_hda``.
+
+``transfer`` defines the *target*, the *source* and the *rules*, and ``claims`` the parts of a claim.
+"""
 
 import math
 
-from thesisbook.display.adaptation import NEAREST, PROTOTYPE
+import pandas as pd
+
 from thesisbook.experiments import transfer_checks as checks
 from thesisbook.experiments.claims import Check, Claim
-from thesisbook.experiments.measures import each, in_words
+from thesisbook.experiments.measures import in_words
 from thesisbook.experiments.rules import Case, Gain, Matches
 from thesisbook.experiments.transfer import RULES
+from thesisbook.results import NEAREST, PROTOTYPE
 
+# The targets of the data sets Office and Wikipedia.
 _TARGETS = ("dslr", "text")
-_OFFICE, _WIKIPEDIA = (checks.source_gain(target, PROTOTYPE) for target in _TARGETS)
 
 
-def _leads_over(rival: str) -> Check:
-    leads = each(*(checks.rule_lead(target, PROTOTYPE, rival) for target in _TARGETS))
-    return Check("Lead (points)", leads, Gain(2), checks.POINTS)
+def _prototype_leads(rival: str) -> Check:
+    leads = [checks.rule_lead(target, PROTOTYPE, rival) for target in _TARGETS]
+    return checks.lead_check("Lead (points)", *leads)
+
+
+def _qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    lead = in_words(checks.rule_lead("dslr", PROTOTYPE, "Bunching.T"), results, published)
+    office_gain = in_words(checks.source_gain("dslr", PROTOTYPE), results, published)
+    wikipedia_gain = in_words(checks.source_gain("text", PROTOTYPE), results, published)
+    return (
+        f"It leads by {lead} on photographs. On text, our target-only version is stronger than the "
+        f"thesis's. With all else the same, the source adds {office_gain} on photographs and "
+        f"{wikipedia_gain} on text."
+    )
+
+
+def _unmeasured_webcam(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+    """Return a case with no interval, which gives the verdict "Not tested"."""
+    return [Case("from webcam", math.nan, math.nan, math.nan)]
 
 
 CLAIMS = [
     Claim(
         "On photographs and text, Bunching.HDA beats its target-only version",
         ["Table 6.2", "Table 6.3", "Source gain on dSLR and Text"],
-        _leads_over("Bunching.T"),
-        "the source data cause the gain",
-        checks.source_check(
-            1, *(checks.source_gain(target, rule) for target in _TARGETS for rule in RULES)
+        number=_prototype_leads("Bunching.T"),
+        explanation="the source data cause the gain",
+        reason=checks.source_check(
+            *(checks.source_gain(target, rule) for target in _TARGETS for rule in RULES)
         ),
         limit="We lacked the paper of Bunching.T's own optimiser.",
-        qualifier=lambda *tables: (
-            f"It leads by {in_words(_leads_over('Bunching.T').measure, *tables)} on photographs. On "
-            "text, our target-only version is stronger than the thesis's. With all else the same, "
-            f"the source adds {in_words(_OFFICE, *tables)} on photographs and "
-            f"{in_words(_WIKIPEDIA, *tables)} on text."
-        ),
+        qualifier=_qualifier,
     ),
     Claim(
         "It beats HFA and SHFR on Office",
         ["Table 6.2"],
-        checks.rival_check(Gain(2), "amazon"),
+        number=checks.rival_check(Gain(checks.SLACK), "amazon"),
         limit=checks.REBUILT,
     ),
     Claim(
         "It is level with HFA and SHFR on Wikipedia",
         ["Table 6.3"],
-        checks.rival_check(Matches(2), "image"),
+        number=checks.rival_check(Matches(checks.SLACK), "image"),
         limit=checks.REBUILT,
     ),
-    Claim("Pr is the better rule on both", ["Table 6.2", "Table 6.3"], _leads_over(NEAREST)),
+    Claim(
+        "Pr is the better rule on both",
+        ["Table 6.2", "Table 6.3"],
+        number=_prototype_leads(NEAREST),
+    ),
     Claim(
         "It wins with webcam pictures as the source",
         ["Table 6.2"],
-        Check(
-            "Lead over the better rival",
-            lambda *_: [Case("from webcam", math.nan, math.nan, math.nan)],
-            Gain(2),
-        ),
+        number=Check("Lead over the better rival", _unmeasured_webcam, Gain(checks.SLACK)),
         limit="We lack the data.",
     ),
 ]

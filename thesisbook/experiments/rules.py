@@ -1,14 +1,32 @@
-"""From an interval to a verdict."""
+"""From an interval to a verdict.
+
+A *case* is our estimate of one quantity, with its 95% interval. A *rule* says where that interval
+must lie for a claim to be true. There are two kinds. A gain or an effect has a *bound*, the least
+amount that would matter:
+
+==========================  =================  ==============
+The interval                reaches the bound  stays under it
+==========================  =================  ==============
+is above zero               yes                in part
+is not wholly above zero    unclear            no
+==========================  =================  ==============
+
+A match or a limit names a range. The verdict is yes if the whole interval is inside that range, no
+if it is wholly outside, and otherwise unclear.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+# The ends of an interval are rounded to this many decimals, so that rounding error decides no verdict.
+_DECIMALS = 9
 
 
-class Outcome(Enum):
-    """Each value holds the words for a number, and those for an explanation."""
+class Verdict(Enum):
+    """The outcome of a check. Its value has its wording for a number, and for an explanation."""
 
     YES = "Replicates", "Holds"
     IN_PART = "Replicates in part", "Holds in part"
@@ -16,11 +34,16 @@ class Outcome(Enum):
     UNCLEAR = "Inconclusive", "Inconclusive"
     UNTESTED = "Not tested", "Not tested"
 
+    def words(self, is_number: bool) -> str:
+        for_number, for_explanation = self.value
+        return for_number if is_number else for_explanation
+
 
 class Case(NamedTuple):
-    """Our estimate of one quantity with its interval, and the source's value if it gives one.
+    """Our estimate of one quantity with its interval, and the published value or NaN.
 
-    If it is a lead over a rival that we rebuilt, ``rival_gap`` is how far ours is above the source's.
+    If the quantity is a lead over a rival that we had to rebuild, ``rival_difference`` is how much
+    better our version of the rival scores than the published one. It is 0 if they score about alike.
     """
 
     label: str
@@ -28,30 +51,32 @@ class Case(NamedTuple):
     low: float
     high: float
     published: float = math.nan
-    rival_gap: float = 0
+    rival_difference: float = 0
 
 
-def _effect(case: Case, least: float) -> Outcome:
-    is_real, may_reach = case.low > 0, case.high >= least
-    if is_real:
-        return Outcome.YES if may_reach else Outcome.IN_PART
-    return Outcome.UNCLEAR if may_reach else Outcome.NO
+def _against_bound(case: Case, bound: float) -> Verdict:
+    reaches_bound = case.high >= bound
+    if case.low > 0:
+        return Verdict.YES if reaches_bound else Verdict.IN_PART
+    return Verdict.UNCLEAR if reaches_bound else Verdict.NO
 
 
-def _region(case: Case, low: float, high: float) -> Outcome:
+def _against_range(case: Case, low: float, high: float) -> Verdict:
     if low <= case.low and case.high <= high:
-        return Outcome.YES
-    return Outcome.NO if case.high < low or case.low > high else Outcome.UNCLEAR
+        return Verdict.YES
+    if case.high < low or case.low > high:
+        return Verdict.NO
+    return Verdict.UNCLEAR
 
 
 @dataclass(frozen=True)
 class Gain:
-    """A published gain: the interval is above zero, and comes within ``slack`` of that gain."""
+    """A published gain, whose bound is that gain less ``slack``."""
 
     slack: float
 
-    def __call__(self, case: Case) -> Outcome:
-        return _effect(case, case.published - self.slack)
+    def __call__(self, case: Case) -> Verdict:
+        return _against_bound(case, case.published - self.slack)
 
     def __str__(self) -> str:
         return f"above 0, and may be as large as the published value less {self.slack:g}"
@@ -59,12 +84,12 @@ class Gain:
 
 @dataclass(frozen=True)
 class Effect:
-    """An effect: the interval is above zero. It is ruled out if the interval is under ``bound``."""
+    """An effect on which the publication puts no figure. Less than ``bound`` would not matter."""
 
     bound: float
 
-    def __call__(self, case: Case) -> Outcome:
-        return _effect(case, self.bound)
+    def __call__(self, case: Case) -> Verdict:
+        return _against_bound(case, self.bound)
 
     def __str__(self) -> str:
         return f"above 0; less than {self.bound:g} would not matter"
@@ -72,12 +97,12 @@ class Effect:
 
 @dataclass(frozen=True)
 class Matches:
-    """The whole interval is within ``slack`` of the published value."""
+    """The quantity is within ``slack`` of the published value."""
 
     slack: float
 
-    def __call__(self, case: Case) -> Outcome:
-        return _region(case, case.published - self.slack, case.published + self.slack)
+    def __call__(self, case: Case) -> Verdict:
+        return _against_range(case, case.published - self.slack, case.published + self.slack)
 
     def __str__(self) -> str:
         return f"within {self.slack:g} of the published value"
@@ -85,41 +110,57 @@ class Matches:
 
 @dataclass(frozen=True)
 class Between:
-    """The whole interval is inside a stated range."""
+    """The quantity is inside a stated range."""
 
     low: float = -math.inf
     high: float = math.inf
 
-    def __call__(self, case: Case) -> Outcome:
-        return _region(case, self.low, self.high)
+    def __call__(self, case: Case) -> Verdict:
+        return _against_range(case, self.low, self.high)
 
     def __str__(self) -> str:
         if self.low == self.high:
             return f"exactly {self.low:g}"
         ends = {"at least": self.low, "at most": self.high}
-        return " and ".join(f"{word} {end:g}" for word, end in ends.items() if math.isfinite(end))
+        return " and ".join(f"{words} {end:g}" for words, end in ends.items() if math.isfinite(end))
 
 
-Rule = Gain | Effect | Matches | Between
+Rule: TypeAlias = Gain | Effect | Matches | Between
 
 
-def judge(rule: Rule, case: Case) -> Outcome:
+def _shifted(case: Case, amount: float) -> Case:
+    low = round(case.low + amount, _DECIMALS)
+    high = round(case.high + amount, _DECIMALS)
+    return case._replace(low=low, high=high)
+
+
+def decide(rule: Rule, case: Case) -> Verdict:
+    """Return a rule's verdict on a case. A case whose interval is NaN is untested.
+
+    A lead over a rebuilt rival is judged twice: over our version, and over the published one. If the
+    two verdicts differ, the result is unclear.
+
+    >>> from thesisbook.experiments.rules import Case, Gain, decide
+    >>> decide(Gain(slack=1), Case("", value=2, low=1, high=3, published=5)).name
+    'IN_PART'
+    """
     if math.isnan(case.low) or math.isnan(case.high):
-        return Outcome.UNTESTED
-    # A verdict must not depend on whose version of the rival we take.
-    ours, theirs = (
-        rule(case._replace(low=round(case.low + gap, 9), high=round(case.high + gap, 9)))
-        for gap in (0, case.rival_gap)
-    )
-    return ours if ours is theirs else Outcome.UNCLEAR
+        return Verdict.UNTESTED
+    against_our_rival = rule(_shifted(case, 0))
+    against_published_rival = rule(_shifted(case, case.rival_difference))
+    return against_our_rival if against_our_rival is against_published_rival else Verdict.UNCLEAR
 
 
-def combine(outcomes: Sequence[Outcome]) -> Outcome:
-    """Inconclusive if half the cases are. Otherwise what the rest share, or else "in part"."""
-    tested = [one for one in outcomes if one is not Outcome.UNTESTED]
+def combine(verdicts: Sequence[Verdict]) -> Verdict:
+    """Return one verdict for several cases. Untested cases do not count.
+
+    It is unclear if at least half of the tested cases are. Otherwise it is the verdict on which all
+    the clear cases agree, or "in part" if they disagree.
+    """
+    tested = [verdict for verdict in verdicts if verdict is not Verdict.UNTESTED]
     if not tested:
-        return Outcome.UNTESTED
-    if 2 * tested.count(Outcome.UNCLEAR) >= len(tested):
-        return Outcome.UNCLEAR
-    decided = set(tested) - {Outcome.UNCLEAR}
-    return decided.pop() if len(decided) == 1 else Outcome.IN_PART
+        return Verdict.UNTESTED
+    if tested.count(Verdict.UNCLEAR) >= len(tested) / 2:
+        return Verdict.UNCLEAR
+    decided = set(tested) - {Verdict.UNCLEAR}
+    return decided.pop() if len(decided) == 1 else Verdict.IN_PART

@@ -1,199 +1,344 @@
-"""Chapter 12: dealing items into labels, a source, pairs and a test, and the runs on them."""
+"""Chapter 12: the parts from which it builds its experiments on a source that teaches through pairs.
+
+An *item*, such as a digit or a tumour, is described in several *views*, each a table with its own
+features. One view is the *target*, which is to be classified, and others are its *sources*. A *pair*
+is an item that is seen in both, with no label. A *draw* deals the items at random into the
+target's labelled rows, the sources' labelled rows, the pairs and the test.
+
+A *method* here is a function that takes a draw and a classifier, and returns a fitted model. The
+chapter also takes ``logistic_regression`` from here, which is scikit-learn's under any version.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.metrics import recall_score
-from sklearn.naive_bayes import GaussianNB
 
-from thesisbook.experiments.results import Record, as_results, interval_records
-from thesisbook.experiments.transfer import published_settings
+from thesisbook.experiments.labelled import LabelledSet, take
+from thesisbook.experiments.transfer import Rules, run_on_draws
+from thesisbook.results import Record, as_results, paired_lead
 from thesislib import BunchingClassifier, DistillationClassifier
-from thesislib._parameters import check_count, seeded_clone
-from thesislib.adaptation.distillation.views import fit_with_gaps
-from thesislib.adaptation.domains import Table
+from thesislib._internal.parameters import check_count, seeded_clone
+from thesislib._internal.typing import Classifier
+from thesislib.adaptation.distillation.views import fit_with_imputation
 from thesislib.datasets import Dataset
-
-ALONE, SELF, OURS, CEILING = "Target alone", "Self-training", "Distillation", "True labels"
-SHUFFLED, HALF_SHUFFLED, UNGUARDED = "Shuffled pairs", "Half shuffled", "Shuffled, no test"
-ALL = "All sources"
-RULES = {
-    "Prototype": "prototype",
-    "Nearest row": "nearest",
-    "Naive Bayes": GaussianNB(),
-    "Target-biased": "target-biased",
-}
+from thesislib.learners.multinomial import logistic_regression as logistic_regression
 
 
-class Source(NamedTuple):
-    """A source's labelled rows, its view of the pairs, and its view of the test items, if any."""
+class PairedSource(NamedTuple):
+    """A source's labelled rows, its view of the pairs, and its view of those test items that it has."""
 
-    labelled: Table
-    view: np.ndarray
-    test_items: Table
+    labelled: LabelledSet
+    pairs: np.ndarray
+    test: LabelledSet
 
 
 @dataclass(frozen=True)
-class Split:
-    """Four sets of items with none in common. ``pairs`` has labels for the ceiling alone."""
+class PairedDraw:
+    """One draw: the target's view of its labelled rows, the pairs and the test, and the sources.
 
-    place: Record
-    labelled: Table
-    pairs: Table
-    test: Table
-    sources: Mapping[str, Source]
+    Those three sets of items and the sources' labelled rows have no item in common. Only a *control*,
+    which is run for comparison and is no usable method, may look at the labels of ``pairs``.
+    """
+
+    target: str
+    run: int
+    labelled: LabelledSet
+    pairs: LabelledSet
+    test: LabelledSet
+    sources: Mapping[str, PairedSource]
     seed: int
 
     @property
-    def test_to_train(self) -> float:
-        n_source = len(next(iter(self.sources.values())).labelled[1])
-        return len(self.test[1]) / (len(self.labelled[1]) + len(self.pairs[1]) + n_source)
+    def source(self) -> PairedSource:
+        """The first source. Most draws have no other."""
+        return next(iter(self.sources.values()))
 
-    def score(self, model: Any, method: str, source: str, **extra: Any) -> Record:
-        """Balanced accuracy, which is the plain one where the classes are equally large."""
+    def with_source(self, source: PairedSource, name: str = "") -> Self:
+        return replace(self, sources={name: source})
+
+    def score(self, model: Classifier, method: str, source: str) -> Record:
+        """Return a record of the model's score on the test rows.
+
+        Its ``value`` is the balanced accuracy in percent, over the classes that the test has. Its
+        ``test_to_train``, the test items per training item, widens the intervals of :func:`gain`.
+        """
         X, y = self.test
-        value = 100 * recall_score(y, model.predict(X), labels=np.unique(y), average="macro")
-        place = {**self.place, "source": source, "test_to_train": self.test_to_train}
-        return {**place, "method": method, "value": value, **extra}
+        n_train = len(self.labelled.y) + len(self.pairs.y) + len(self.source.labelled.y)
+        return {
+            "dataset": self.target,
+            "run": self.run,
+            "source": source,
+            "method": method,
+            "value": 100 * recall_score(y, model.predict(X), labels=np.unique(y), average="macro"),
+            "test_to_train": len(y) / n_train,
+        }
 
 
-def _items(data: Dataset) -> pd.Index:
-    return pd.Index(np.arange(len(data.y)) if data.groups is None else data.groups)
+Methods: TypeAlias = Mapping[str, Callable[[PairedDraw, Classifier], Classifier]]
+# Each of these returns the draw with another source, or with none.
+SourceChanges: TypeAlias = Mapping[str, Callable[[PairedDraw], PairedDraw]]
 
 
-def _rows(data: Dataset, items: pd.Index) -> Table:
-    rows = _items(data).get_indexer(items)
-    return data.X[rows[rows >= 0]], data.y[rows[rows >= 0]]
+def _items(view: Dataset) -> pd.Index:
+    """Each row's item: its group, such as a patient, or else its position."""
+    return pd.Index(np.arange(len(view.y)) if view.groups is None else view.groups)
 
 
-def split(
+def _rows_of(view: Dataset, items: pd.Index) -> LabelledSet:
+    """Return the view's rows for the ``items``. Items that the view lacks are left out."""
+    rows = _items(view).get_indexer(items)
+    return take(view, rows[rows >= 0])
+
+
+def draw_items(
     views: Mapping[str, Dataset],
     target: str,
     sources: Sequence[str],
-    seed: int,
-    run: int,
     *,
+    run: int,
+    seed: int,
     n_labels: int,
     n_source: int,
     n_pairs: int,
-) -> Split:
-    """Draw ``n_labels`` target items per class, the pairs and the source. The rest is the test."""
-    for name, count in {"n_labels": n_labels, "n_source": n_source, "n_pairs": n_pairs}.items():
-        check_count(name, count)
-    ours, theirs = _items(views[target]), _items(views[sources[0]])
-    rng = np.random.default_rng([seed, run])
-    order = rng.permutation(len(ours))
-    classes = pd.Series(views[target].y[order], ours[order])
+) -> PairedDraw:
+    """Draw ``n_labels`` target items per class, the pairs and the source. The rest is the test.
+
+    All the ``sources`` must describe the same items.
+    """
+    check_count("n_labels", n_labels)
+    check_count("n_source", n_source)
+    check_count("n_pairs", n_pairs)
+    target_view = views[target]
+    in_target = _items(target_view)
+    in_source = _items(views[sources[0]])
+    order = np.random.default_rng([seed, run]).permutation(len(in_target))
+    classes = pd.Series(target_view.y[order], index=in_target[order])
+
     labelled = classes.groupby(classes).head(n_labels).index
     rest = classes.index.drop(labelled)
-    pairs = rest[rest.isin(theirs)][:n_pairs]
+    pairs = rest[rest.isin(in_source)][:n_pairs]
     rest = rest.drop(pairs)
     # Items that the target lacks come first, since they could not be tested anyway.
-    taught = theirs.difference(ours).append(rest[rest.isin(theirs)])[:n_source]
-    if not len(test := rest[~rest.isin(taught)]):
+    source_labelled = in_source.difference(in_target).append(rest[rest.isin(in_source)])[:n_source]
+    test = rest[~rest.isin(source_labelled)]
+    if test.empty:
         raise ValueError(f"n_labels, n_source and n_pairs leave no item of {target} to test on.")
-    found = {
-        name: Source(_rows(data, taught), _rows(data, pairs)[0], _rows(data, test))
+
+    paired_sources = {
+        name: PairedSource(
+            labelled=_rows_of(views[name], source_labelled),
+            pairs=_rows_of(views[name], pairs).X,
+            test=_rows_of(views[name], test),
+        )
         for name in sources
-        for data in [views[name]]
     }
-    labelled, pairs, test = (_rows(views[target], items) for items in (labelled, pairs, test))
-    return Split({"dataset": target, "run": run}, labelled, pairs, test, found, seed + run)
+    return PairedDraw(
+        target=target,
+        run=run,
+        labelled=_rows_of(target_view, labelled),
+        pairs=_rows_of(target_view, pairs),
+        test=_rows_of(target_view, test),
+        sources=paired_sources,
+        seed=seed + run,
+    )
 
 
-def _with_pairs(one: Split, estimator: Any, labels: np.ndarray) -> Any:
-    X, y = one.labelled
-    model = seeded_clone(estimator, one.seed)
-    return fit_with_gaps(model, np.vstack([X, one.pairs[0]]), np.r_[y, labels])
+def no_source(draw: PairedDraw) -> PairedDraw:
+    return replace(draw, sources={})
 
 
-def distil(one: Split, estimator: Any, sources: Sequence[Source], **options: Any) -> Any:
-    model = DistillationClassifier(estimator, random_state=one.seed, **options)
+def real_source(draw: PairedDraw) -> PairedDraw:
+    return draw
+
+
+def noise_source(draw: PairedDraw) -> PairedDraw:
+    """Replace the source's features by normal noise with the same means and standard deviations.
+
+    The source keeps its labels.
+    """
+    X, y = draw.source.labelled
+    rng = np.random.default_rng(draw.seed)
+    labelled = LabelledSet(rng.normal(X.mean(axis=0), X.std(axis=0), X.shape), y)
+    pairs = rng.normal(X.mean(axis=0), X.std(axis=0), draw.source.pairs.shape)
+    return draw.with_source(draw.source._replace(labelled=labelled, pairs=pairs))
+
+
+def source_of_test_items(draw: PairedDraw) -> PairedDraw:
+    """Make the source's view of the test items its labelled rows, as in the thesis.
+
+    The source gets no more labelled rows than it had before.
+    """
+    labelled = take(draw.source.test, slice(len(draw.source.labelled.y)))
+    return draw.with_source(draw.source._replace(labelled=labelled))
+
+
+def perfect_source(draw: PairedDraw) -> PairedDraw:
+    """Replace the source's features by indicators of the class, which give the label away."""
+    y = draw.source.labelled.y
+    indicators = np.eye(y.max() + 1)
+    labelled = LabelledSet(indicators[y], y)
+    return draw.with_source(draw.source._replace(labelled=labelled, pairs=indicators[draw.pairs.y]))
+
+
+def _shuffled(X: np.ndarray, share: float, seed: Sequence[int]) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(len(X))[: round(share * len(X))]
+    shuffled = X.copy()
+    shuffled[rows] = X[rng.permutation(rows)]
+    return shuffled
+
+
+def distil(
+    draw: PairedDraw, estimator: Classifier, *, shuffled_share: float = 0, **parameters: object
+) -> DistillationClassifier:
+    """Fit a ``DistillationClassifier`` with these ``parameters`` on all of the draw's sources.
+
+    A ``shuffled_share`` of the pairs is wrongly matched first.
+    """
+    sources = []
+    pairs = []
+    for name, source in draw.sources.items():
+        # Each target and source has a shuffle of its own.
+        seed = [draw.seed, *f"{draw.target} {name}".encode()]
+        sources.append(source.labelled)
+        pairs.append((draw.pairs.X, _shuffled(source.pairs, shuffled_share, seed)))
+    model = DistillationClassifier(estimator, random_state=draw.seed).set_params(**parameters)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Source \d+ is not used")
-        return model.fit(
-            *one.labelled,
-            sources=[source.labelled for source in sources],
-            pairs=[(one.pairs[0], source.view) for source in sources],
-        )
+        return model.fit(*draw.labelled, sources=sources, pairs=pairs)
 
 
-def _shuffled(source: Source, share: float, seed: Any) -> Source:
-    rng, view = np.random.default_rng(seed), source.view.copy()
-    rows = rng.permutation(len(view))[: round(share * len(view))]
-    view[rows] = view[rng.permutation(rows)]
-    return source._replace(view=view)
+def fit_target_alone(draw: PairedDraw, estimator: Classifier) -> Classifier:
+    return distil(no_source(draw), estimator)
 
 
-def trial(one: Split, estimator: Any, controls: Sequence[str] = (SHUFFLED,)) -> list[Record]:
-    """Score distillation from each source, its controls, and the models that use no source."""
-    alone = distil(one, estimator, [])
-    baselines = {
-        ALONE: alone,
-        SELF: _with_pairs(one, estimator, alone.predict(one.pairs[0])),
-        CEILING: _with_pairs(one, estimator, one.pairs[1]),
-    }
-    scored = [one.score(model, method, "") for method, model in baselines.items()]
-    records, shares = [], {OURS: 0, SHUFFLED: 1, HALF_SHUFFLED: 0.5, UNGUARDED: 1}
-    for name, source in one.sources.items():
-        records += [record | {"source": name} for record in scored]
-        for method in (OURS, *controls):
-            options = {"significance": 1} if method == UNGUARDED else {}
-            seed = [one.seed, *f"{one.place['dataset']} {name}".encode()]
-            model = distil(one, estimator, [_shuffled(source, shares[method], seed)], **options)
-            used, trust = 100.0 * model.used_sources_[0], model.trust_[0]
-            records.append(one.score(model, method, name, used=used, trust=trust))
-    if len(one.sources) > 1:
-        records.append(one.score(distil(one, estimator, list(one.sources.values())), ALL, "all"))
-    return records
+def _fit_with_pairs(draw: PairedDraw, estimator: Classifier, pair_labels: np.ndarray) -> Classifier:
+    """Fit on the target's labelled rows and on the pairs, which get the labels ``pair_labels``.
 
-
-def _other_sources(one: Split) -> dict[str, list[Source]]:
-    """Chapter 6's controls, and a source that gives the class away."""
-    (source,) = one.sources.values()
-    (X, y), rng = source.labelled, np.random.default_rng(one.seed)
-
-    def remade(make: Callable[[np.ndarray], np.ndarray]) -> list[Source]:
-        return [source._replace(labelled=(make(y), y), view=make(one.pairs[1]))]
-
-    def noise(labels: np.ndarray) -> np.ndarray:
-        return rng.normal(X.mean(axis=0), X.std(axis=0), (len(labels), X.shape[1]))
-
-    tested = source.test_items[0][: len(y)], source.test_items[1][: len(y)]
-    return {
-        "No source": [],
-        "The source": [source],
-        "Noise": remade(noise),
-        "Test items": [source._replace(labelled=tested)],
-        "Perfect": remade(np.eye(y.max() + 1).__getitem__),
-    }
-
-
-def bunching_controls(one: Split, estimator: Any) -> list[Record]:
-    """Change the source and nothing else, for each rule of Bunching.HDA and for distillation."""
-    records, settings = [], published_settings("one-vs-all", True, "0/1")
-    for name, sources in _other_sources(one).items():
-        model = BunchingClassifier(**settings, random_state=one.seed)
-        model.fit(*one.labelled, [source.labelled for source in sources])
-        records += [one.score(model.with_rule(rule), key, name) for key, rule in RULES.items()]
-        records.append(one.score(distil(one, estimator, sources), OURS, name))
-    return records
-
-
-def at(one: Split, setting: Any) -> Split:
-    return replace(one, place=one.place | {"setting": str(setting)})
-
-
-def gain(table: str, runs: pd.DataFrame, by: str, first: str, second: str, **place: str) -> Any:
-    """The mean of ``first`` less ``second`` in the column ``by``, with its 95% interval.
-
-    Each draw gives one mean. The interval is corrected for the items that the draws share.
+    That is the last step of distillation, with labels that do not come from a source.
     """
-    means = runs.pivot_table("value", "run", by)
-    place = {"method": first, "setting": f"versus={second}", **place}
-    records = interval_records(place, means[first], means[second], runs["test_to_train"].mean())
+    X = np.vstack([draw.labelled.X, draw.pairs.X])
+    y = np.concatenate([draw.labelled.y, pair_labels])
+    return fit_with_imputation(seeded_clone(estimator, draw.seed), X, y)
+
+
+def fit_self_training(draw: PairedDraw, estimator: Classifier) -> Classifier:
+    """Fit with the pairs labelled by the target's own classifier, with no help from a source."""
+    pair_labels = fit_target_alone(draw, estimator).predict(draw.pairs.X)
+    return _fit_with_pairs(draw, estimator, pair_labels)
+
+
+def fit_true_labels(draw: PairedDraw, estimator: Classifier) -> Classifier:
+    """Fit with the pairs' true labels, as a source that never errs would give them."""
+    return _fit_with_pairs(draw, estimator, draw.pairs.y)
+
+
+def _score_methods(
+    draw: PairedDraw,
+    estimator: Classifier,
+    baselines: Methods,
+    per_source: Methods,
+    all_sources: Methods,
+) -> list[Record]:
+    """Return the records of one draw for :func:`run_methods`.
+
+    All methods of a draw are one task, so that equal fits inside them are done once.
+    """
+    baseline_records = [
+        draw.score(fit(draw, estimator), method, source="") for method, fit in baselines.items()
+    ]
+    records = []
+    for name, source in draw.sources.items():
+        records += [record | {"source": name} for record in baseline_records]
+        for method, fit in per_source.items():
+            model = fit(draw.with_source(source, name), estimator)
+            # "used" is 100 or 0, so that its mean over the draws is a percentage.
+            guard = {"used": 100.0 * model.used_sources_[0], "trust": model.trust_[0]}
+            records.append(draw.score(model, method, source=name) | guard)
+    if len(draw.sources) > 1:
+        for method, fit in all_sources.items():
+            records.append(draw.score(fit(draw, estimator), method, source="all"))
+    return records
+
+
+def run_methods(
+    label: str,
+    draws: Sequence[PairedDraw],
+    estimator: Classifier,
+    *,
+    baselines: Methods,
+    per_source: Methods,
+    all_sources: Methods | None = None,
+) -> pd.DataFrame:
+    """Return a row per draw, source and method.
+
+    The ``baselines`` use no source, and their rows are repeated for each. The methods in
+    ``per_source`` get one source at a time. Their rows also say if it was ``used`` (100 or 0), and
+    with what ``trust``. Where a draw has several sources, those in ``all_sources`` get all at once.
+    """
+    return run_on_draws(
+        label,
+        _score_methods,
+        draws,
+        estimator=estimator,
+        baselines=baselines,
+        per_source=per_source,
+        all_sources=all_sources or {},
+    )
+
+
+def _score_source_changes(
+    draw: PairedDraw,
+    changes: SourceChanges,
+    bunching: BunchingClassifier,
+    rules: Rules,
+    estimator: Classifier,
+) -> list[Record]:
+    records = []
+    for name, change in changes.items():
+        changed = change(draw)
+        model = clone(bunching).set_params(random_state=draw.seed)
+        model.fit(*draw.labelled, sources=[source.labelled for source in changed.sources.values()])
+        for method, rule in rules.items():
+            records.append(draw.score(model.with_rule(rule), method, source=name))
+        records.append(draw.score(distil(changed, estimator), "Distillation", source=name))
+    return records
+
+
+def run_source_changes(
+    draws: Sequence[PairedDraw],
+    changes: SourceChanges,
+    *,
+    bunching: BunchingClassifier,
+    rules: Rules,
+    estimator: Classifier,
+) -> pd.DataFrame:
+    """Under each change, score ``bunching`` by each of its ``rules``, and distil into ``estimator``."""
+    return run_on_draws(
+        "Changing the source",
+        _score_source_changes,
+        draws,
+        changes=changes,
+        bunching=bunching,
+        rules=rules,
+        estimator=estimator,
+    )
+
+
+def gain(
+    table: str, runs: pd.DataFrame, first: str, second: str, *, by: str = "method", **key: str
+) -> pd.DataFrame:
+    """Return the gain of ``first`` over ``second``, two values of the column ``by``, as results.
+
+    Each draw gives one mean. The 95% interval is widened for the items that the draws share.
+    """
+    key = {"method": first, "setting": f"versus={second}", **key}
+    test_to_train = runs["test_to_train"].mean()
+    records = paired_lead(key, runs, first, second, by=by, test_to_train=test_to_train)
     return as_results(table, records, source="thesislib")

@@ -1,39 +1,57 @@
-"""The checks that the claims of chapters 6, 6b and 7 have in common."""
+"""The checks that the claims of chapters 6, 6b and 7 have in common.
+
+A measure takes our ``results`` and the ``published`` ones, and returns cases: our estimate, its
+interval, and the published value. ``transfer`` defines the terms of the experiment, such as *target*,
+*source* and *rule*. The type ``Rule`` is another thing, a rule for a verdict. *Points* are percentage
+points of accuracy.
+"""
 
 import pandas as pd
 
-from thesisbook.display.adaptation import ACCURACY, SHORT
-from thesisbook.display.tidy import grid, select, value
 from thesisbook.experiments.claims import Check, Measure
 from thesisbook.experiments.measures import against_rebuilt, each, stored
-from thesisbook.experiments.rules import Case, Effect, Rule
-from thesisbook.experiments.transfer import RULES
+from thesisbook.experiments.rules import Case, Effect, Gain, Rule
+from thesisbook.experiments.transfer import RIVALS, RULES
+from thesisbook.results import SHORT, grid, select, value
+from thesisbook.units import ADAPTATION_ACCURACY, Unit
 
-POINTS = ACCURACY
+POINTS = ADAPTATION_ACCURACY
+# A lead replicates if it may be within this many points of the published one.
+SLACK = 2
+# In chapters 6 and 6b, a smaller gain from the source would not matter. It is in points.
+MIN_SOURCE_GAIN = 1
+# The caveat beside each claim about HFA and SHFR.
 REBUILT = "We had no code for either rival, and no paper for SHFR."
 _TABLES = ["6.2", "6.3", "6.4"]
-_NAMES = {"dslr": "Office, ", "text": "Wikipedia, "}
+# How a case's label begins, where a chapter has several targets.
+_PREFIXES = {"dslr": "Office, ", "text": "Wikipedia, ", "protein": "proteins, ", "gene": "genes, "}
 
 
 def _accuracy(results: pd.DataFrame, target: str, method: str) -> float:
+    """Return a method's mean accuracy on a target over its sources, except webcam, which we lack."""
     cells = select(results, table=_TABLES, dataset=target, method=method)
     return value(cells[cells["setting"] != "source=webcam"])
 
 
 def rule_lead(target: str, rule: str, rival: str, *, reverse: bool = False) -> Measure:
-    """A rule's lead over a baseline or the other rule, as the mean over the sources that we have."""
+    """Measure a rule's lead over ``rival``, which is a baseline or the other rule.
+
+    With ``reverse``, which is only for the other rule, measure the lead of ``rival`` over ``rule``.
+    """
     first, second = (rival, rule) if reverse else (rule, rival)
     lead = stored(
-        f"{_NAMES.get(target, '')}{SHORT[first]} over {SHORT.get(second, second)}",
-        lambda printed: _accuracy(printed, target, first) - _accuracy(printed, target, second),
+        f"{_PREFIXES.get(target, '')}{SHORT[first]} over {SHORT.get(second, second)}",
+        lambda published: (
+            _accuracy(published, target, first) - _accuracy(published, target, second)
+        ),
         table="leads",
         dataset=target,
         method=rule,
         setting=f"versus={rival}",
     )
 
-    def reversed_lead(results: pd.DataFrame, printed: pd.DataFrame) -> list[Case]:
-        (case,) = lead(results, printed)
+    def reversed_lead(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        (case,) = lead(results, published)
         return [case._replace(value=-case.value, low=-case.high, high=-case.low)]
 
     if rival == "Bunching.T":
@@ -41,31 +59,37 @@ def rule_lead(target: str, rule: str, rival: str, *, reverse: bool = False) -> M
     return reversed_lead if reverse else lead
 
 
-def _over_rivals(source: str) -> Measure:
-    def best(results: pd.DataFrame, methods: list[str]) -> float:
-        found = grid(results, "setting", "method", table=_TABLES, setting=f"source={source}")
-        return float(found[methods].max(axis=None))
+def lead_check(quantity: str, *leads: Measure, unit: Unit = POINTS) -> Check:
+    """Check that each lead is real, and may be about as large as the published one."""
+    return Check(quantity, each(*leads), Gain(SLACK), unit)
 
-    def rival(results: pd.DataFrame) -> float:
-        return best(results, ["HFA", "SHFR"])
+
+def _lead_over_rivals(source: str) -> Measure:
+    setting = f"source={source}"
+
+    def best_of(results: pd.DataFrame, methods: list[str]) -> float:
+        accuracies = grid(results, "setting", "method", table=_TABLES, setting=setting)
+        return float(accuracies[methods].max(axis=None))
 
     lead = stored(
         f"from {source}",
-        lambda printed: best(printed, list(RULES)) - rival(printed),
+        lambda published: best_of(published, list(RULES)) - best_of(published, RIVALS),
         table="section 6.5.3",
-        setting=f"source={source}",
+        setting=setting,
     )
-    return against_rebuilt(lead, rival)
+    return against_rebuilt(lead, lambda results: best_of(results, RIVALS))
 
 
 def rival_check(rule: Rule, *sources: str) -> Check:
-    return Check("Lead over the better rival", each(*map(_over_rivals, sources)), rule, POINTS)
+    """Check the lead of Bunching.HDA, at its best, over the better of HFA and SHFR."""
+    leads = [_lead_over_rivals(source) for source in sources]
+    return Check("Lead over the better rival", each(*leads), rule, POINTS)
 
 
-def source_gain(target: str, rule: str, versus: str = "no source", label: str = "") -> Measure:
-    name = _NAMES.get(target, f"{target}s, " if target in ("protein", "gene") else "")
+def source_gain(target: str, rule: str, *, versus: str = "no source", suffix: str = "") -> Measure:
+    """A rule's gain over the control ``versus``. The ``suffix`` ends the case's label."""
     return stored(
-        ", ".join(filter(None, (name + SHORT[rule], label))),
+        f"{_PREFIXES.get(target, '')}{SHORT[rule]}{suffix}",
         table="source gain",
         dataset=target,
         method=rule,
@@ -73,5 +97,6 @@ def source_gain(target: str, rule: str, versus: str = "no source", label: str = 
     )
 
 
-def source_check(bound: float, *gains: Measure) -> Check:
+def source_check(*gains: Measure, bound: float = MIN_SOURCE_GAIN) -> Check:
+    """Check that the source helps. A gain of less than ``bound`` points would not matter."""
     return Check("Gain over no source (points)", each(*gains), Effect(bound), POINTS)

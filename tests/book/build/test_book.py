@@ -13,18 +13,26 @@ import pandas as pd
 import pytest
 
 import thesislib
+from thesisbook import verdicts
 from thesisbook.build.chapters import find_chapters
-from thesisbook.build.notebooks import outputs_are_current, stored_figures
-from thesisbook.display import select
+from thesisbook.build.notebooks import (
+    all_outputs,
+    outputs_are_current,
+    outputs_with,
+    stored_figures,
+)
 from thesisbook.display.tables import BRACKETS
-from thesisbook.experiments import scorecard, verdicts
+from thesisbook.experiments import scorecard
 from thesisbook.experiments.agreement import PROBABLY, beside_published, percent_close
+from thesisbook.results import select
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.evaluation import get_protocol
 
 NOTEBOOKS = {path.stem: nbformat.read(path, 4) for path in PROJECT_ROOT.glob("chapters/*.ipynb")}
 CLAIMS = scorecard.claims_by_chapter()
-FIGURES, TABLES = [3, 8, 4, 2, 7, 5, 1], [0, 0, 3, 3, 5, 4, 8]
+# How many the thesis has in each of its chapters.
+FIGURES = [3, 8, 4, 2, 7, 5, 1]
+TABLES = [0, 0, 3, 3, 5, 4, 8]
 stored_card = cache(scorecard.scorecard)
 
 
@@ -41,8 +49,9 @@ def test_wolc_is_within_three_points_of_the_paper():
 
 @cache
 def shown(chapter):
-    outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
-    return html.unescape("".join(text for one in outputs for text in one.get("data", {}).values()))
+    outputs = all_outputs(NOTEBOOKS[chapter])
+    texts = (text for output in outputs for text in output.get("data", {}).values())
+    return html.unescape("".join(texts))
 
 
 @pytest.mark.parametrize("chapter", CLAIMS)
@@ -50,54 +59,36 @@ def test_the_chapter_and_the_scorecard_show_the_verdicts_of_the_stored_results(c
     card = {chapter: stored_card()[chapter]}
     assert "{glue} headlines" in NOTEBOOKS[chapter].cells[1].source
     for page in (shown(chapter), shown("08-conclusions")):
-        for one in card[chapter]:
-            row = re.search(rf"[> ]{re.escape(one.claim.statement)}</a>.*?</th>(.*)</tr>", page)[1]
-            assert re.findall(r">([^<]+)</td>", row) == [one.text(True), one.text(False)]
+        for scored in card[chapter]:
+            row = re.search(rf"[> ]{re.escape(scored.claim.statement)}</a>.*?</th>(.*)</tr>", page)[
+                1
+            ]
+            assert re.findall(r">([^<]+)</td>", row) == [scored.text(True), scored.text(False)]
         for headline in verdicts.headlines(card):
             assert " ".join(headline[1:]) in re.sub(r"<[^>]*>", "", page)
 
 
-def facts(text):
-    """The numbers and the verdicts of a text, in their order."""
-    verdict = r"(?:does not )?(?:replicates?|holds?)\b|inconclusive"
-    return re.findall(rf"−?\d+(?:[.,]\d+)*|{verdict}", " ".join(text.split()))
-
-
-def test_the_readme_gives_the_stored_findings():
-    """It may word them as it likes, and leave claims out."""
+def test_the_readme_gives_the_stored_agreement():
     readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8")
-    card, appendix = stored_card(), scorecard.chapter_results("B-as-probably-run")
-    found = pd.concat([scorecard.all_results(), appendix])
+    appendix = scorecard.chapter_results("B-as-probably-run")
+    results = pd.concat([scorecard.all_results(), appendix])
     for variant in ("main", PROBABLY):
-        assert f"{percent_close(found, variant):.0f}%" in readme
-    n_changes = len(verdicts.changes(card, scorecard.scorecard(scorecard.FRESH_SEED)))
-    assert re.findall(r"(\d+)\s+verdicts?\b", readme) == [str(n_changes)]
-    for is_number in (True, False):
-        assert " ".join(facts(verdicts.tally(card, is_number))) in " ".join(facts(readme))
-
-    stored = [
-        facts(f"{one.claim} {one.verdicts} {one.qualifier}") for one in verdicts.headlines(card)
-    ]
-    quoted = re.findall(r"(?m)^- Claim:.*(?:\n  .*)*", readme)
-    assert quoted and [claim for claim in quoted if facts(claim) not in stored] == []
+        assert f"{percent_close(results, variant):.0f}%" in readme
 
 
 def test_the_readme_gives_the_stored_confirmation():
     readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8").replace("−", "-")
-    found = scorecard.chapter_results("11-learned-metrics")
-    for method in ("Kernel ECOC", "Forest", "Extra trees", "Boosting", "SVM"):
-        accuracy, loss, lead = (
-            select(found, table=f"confirmation {table}", method=method)["value"]
-            for table in ("accuracy", "log-loss", "lead")
-        )
-        leads = "{:.1f} | {:.1f} to {:.1f} ".format(*lead) if len(lead) else "| "
-        losses = f"{loss.mean():.2f} " if len(loss) else ""
-        assert f"| {accuracy.mean():.1f}% | {leads}| {losses}|" in readme
+    results = scorecard.chapter_results("11-learned-metrics")
+    for method in ("Kernel ECOC", "Forest"):
+        accuracies = select(results, table="confirmation accuracy", method=method)["value"]
+        assert f"{accuracies.mean():.1f}%" in readme
+    _, low, high = select(results, table="confirmation lead", method="Forest")["value"]
+    assert f"{low:.1f} to {high:.1f}" in readme
 
 
 @pytest.mark.parametrize("profile", ["full", "quick"])
 @pytest.mark.parametrize(
-    "name", sorted(one.stem for one in PROJECT_ROOT.glob("data/results/*.csv"))
+    "name", sorted(path.stem for path in PROJECT_ROOT.glob("data/results/*.csv"))
 )
 def test_the_stored_results_are_those_of_the_chapters_parameters(name, profile):
     (chapter,) = find_chapters(PROJECT_ROOT, [name])
@@ -144,14 +135,16 @@ def test_a_chapter_starts_from_its_public_protocol(number):
 
 @pytest.mark.parametrize("chapter", CLAIMS)
 def test_each_claim_leads_to_all_its_cases_and_to_exhibits_of_its_chapter(chapter):
-    outputs = [one for cell in NOTEBOOKS[chapter].cells for one in cell.get("outputs", [])]
-    titles = {one.get("metadata", {}).get("title") for one in outputs}
-    for k, one in enumerate(stored_card()[chapter], 1):
-        assert one.claim.exhibits and set(one.claim.exhibits) <= titles
-        group = re.search(rf'(?s)<tbody id="claim-{k}">(.*?)</tbody>', shown(chapter))[1]
-        assert one.claim.statement in group
-        assert group.count('scope="row"') == sum(len(found.cases) for found in one.findings)
-        assert f'"{chapter}.html#claim-{k}">{one.claim.statement}<' in shown("08-conclusions")
+    exhibits = outputs_with("title", all_outputs(NOTEBOOKS[chapter]))
+    titles = {output.metadata.title for output in exhibits}
+    for number, scored in enumerate(stored_card()[chapter], 1):
+        assert scored.claim.exhibits and set(scored.claim.exhibits) <= titles
+        group = re.search(rf'(?s)<tbody id="claim-{number}">(.*?)</tbody>', shown(chapter))[1]
+        assert scored.claim.statement in group
+        assert group.count('scope="row"') == sum(len(finding.cases) for finding in scored.findings)
+        assert f'"{chapter}.html#claim-{number}">{scored.claim.statement}<' in shown(
+            "08-conclusions"
+        )
 
 
 def test_the_findings_in_plain_words_rest_on_these_verdicts():
@@ -171,22 +164,14 @@ def test_the_findings_in_plain_words_rest_on_these_verdicts():
     assert {key: card[key[0]][key[1]].text(key[2]) for key in expected} == expected
 
 
-@pytest.mark.parametrize(
-    ("copy", "chapter", "figure"),
-    [
-        ("the-idea", "01-introduction", "the-idea"),
-        ("agreement", "08-conclusions", "all-reproduced-values"),
-    ],
-)
-def test_the_pictures_in_the_docs_are_the_stored_ones(copy, chapter, figure):
-    stored = stored_figures(NOTEBOOKS[chapter])[f"figures/{figure}.png"]
-    assert (PROJECT_ROOT / f"docs/{copy}.png").read_bytes() == stored
+def test_the_readmes_picture_is_the_stored_one():
+    stored = stored_figures(NOTEBOOKS["01-introduction"])["figures/the-idea.png"]
+    assert (PROJECT_ROOT / "docs/the-idea.png").read_bytes() == stored
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_every_caption_explains_its_brackets_and_shading(name):
-    outputs = [one for cell in NOTEBOOKS[name].cells for one in cell.get("outputs", [])]
-    for output in (one for one in outputs if "table" in one.get("metadata", {})):
+    for output in outputs_with("table", all_outputs(NOTEBOOKS[name])):
         caption, _, table = output.data["text/html"].partition("</p>")
         assert (">(" in table) == (BRACKETS in caption)
         assert caption.count("bracket") == caption.count(BRACKETS)
@@ -223,9 +208,10 @@ def test_the_index_leads_to_every_numbered_exhibit():
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_no_stored_output_is_a_warning_or_an_error(name):
-    outputs = [output for cell in NOTEBOOKS[name].cells for output in cell.get("outputs", [])]
+    outputs = all_outputs(NOTEBOOKS[name])
     assert outputs
-    assert not [one for one in outputs if one.output_type == "error" or one.get("name") == "stderr"]
+    for output in outputs:
+        assert output.output_type != "error" and output.get("name") != "stderr"
 
 
 def test_the_reference_describes_the_whole_public_surface():

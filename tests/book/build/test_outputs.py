@@ -8,12 +8,16 @@ from itertools import count
 
 import pytest
 
-from thesisbook.build.outputs import OutputFolder
+from thesislib._internal.outputs import OutputFolder
 from thesislib.cli import main
 
 BOOK = {"html/index.html": b"one", "html/old.html": b"old", "html/_static/book.css": b"css"}
 NEXT = {"html/index.html": b"two", "html/new.html": b"new", "html/_static/book.css": b"css"}
-THEIRS = {"html/.git/HEAD": b"ref", "html/CNAME": b"book.example", "html/_static/notes.txt": b"n"}
+USERS_FILES = {
+    "html/.git/HEAD": b"ref",
+    "html/CNAME": b"book.example",
+    "html/_static/notes.txt": b"n",
+}
 
 
 def write(folder, files):
@@ -46,11 +50,11 @@ def render(out, monkeypatch):
 
 
 def test_only_our_files_are_replaced_or_removed(out, render):
-    write(out, THEIRS)
+    write(out, USERS_FILES)
     assert render(BOOK) == render(NEXT) == 0
-    assert read(out) == NEXT | THEIRS
+    assert read(out) == NEXT | USERS_FILES
     OutputFolder(out).clean()
-    assert read(out) == THEIRS and os.listdir(out) == ["html"]  # noqa: PTH208
+    assert read(out) == USERS_FILES and os.listdir(out) == ["html"]  # noqa: PTH208
 
 
 @pytest.mark.parametrize("file", ["html/new.html", "html/index.html"])
@@ -70,13 +74,13 @@ def test_a_changed_file_that_is_no_longer_written_stays(out, render):
 
 
 def test_a_folder_with_no_list_loses_nothing_and_blocks_no_later_run(out, render):
-    write(out, BOOK | THEIRS)
+    write(out, BOOK | USERS_FILES)
     assert render(NEXT) == 0
-    assert read(out) == BOOK | NEXT | THEIRS | {"replaced/html/index.html": b"one"}
+    assert read(out) == BOOK | NEXT | USERS_FILES | {"replaced/html/index.html": b"one"}
     assert render(NEXT) == render({"html/old.html": b"again"}) == 0
-    found = read(out)
-    assert found["html/old.html"] == b"again"
-    assert {b"one", b"old", *THEIRS.values()} <= set(found.values())
+    files = read(out)
+    assert files["html/old.html"] == b"again"
+    assert {b"one", b"old", *USERS_FILES.values()} <= set(files.values())
 
 
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
@@ -94,7 +98,8 @@ def test_a_fault_at_any_step_leaves_one_whole_book(out, render, monkeypatch, fau
 
         return call
 
-    real_open, n_undone = io.open, 0
+    real_open = io.open
+    n_undone = 0
     for failing_step in count(1):
         assert render(BOOK) == 0 and read(out) == BOOK
         steps.clear()
@@ -131,9 +136,17 @@ def test_compare_refuses_at_once_to_replace_a_users_file(out, capsys, file):
 
 
 def test_a_failed_write_is_one_line(out, render, capsys):
-    theirs = {"html/_static": b"a file where a folder must go"}
-    write(out, theirs)
+    users_files = {"html/_static": b"a file where a folder must go"}
+    write(out, users_files)
     assert render(BOOK) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert str(out / "html/_static") in line
-    assert read(out) == theirs
+    assert read(out) == users_files
+
+
+def test_a_damaged_list_claims_no_file(tmp_path):
+    (tmp_path / "thesislib-files").mkdir()
+    (tmp_path / "thesislib-files/html.json").write_text('{"files": {"a.html": null}}')
+    (tmp_path / "a.html").write_text("mine")
+    OutputFolder(tmp_path).clean()
+    assert (tmp_path / "a.html").read_text() == "mine"

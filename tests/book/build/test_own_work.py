@@ -1,21 +1,23 @@
 """A user's methods, base learner and files in the real chapters."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from thesisbook.build.additions import Additions
-from thesisbook.display import select, value
 from thesisbook.experiments import scorecard
+from thesisbook.results import select, value
 from thesislib import cli
-from thesislib._errors import UserError
 from thesislib.datasets import load_uci
 from thesislib.datasets._location import PROJECT_ROOT
-from thesislib.datasets.published import read_results
+from thesislib.datasets.published_values import read_results
+from thesislib.exceptions import UserError
 
 MODULE = """
 from thesislib.decoders import LossDecoder
@@ -29,25 +31,33 @@ METHODS = {{"=Mine $x^$": Mine()}}
 MINE = "=Mine $x^$"
 
 
+def write_module(folder, sign):
+    """Date it back, since the cache passes over a file that is about as new as the process."""
+    path = folder / "mine.py"
+    path.write_text(MODULE.format(sign=sign))
+    a_minute_ago = time.time() - 60
+    os.utime(path, (a_minute_ago, a_minute_ago))
+
+
 def rerun(results):
     return results[~results["variant"].str.startswith("from the published")]
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """The user's folder. Its file has the name of a bundled set, a gap and a text column."""
+    """The user's folder. Its file has the name of a bundled set, a missing value and text."""
     monkeypatch.chdir(tmp_path)
     data = load_uci("thyroid")
     frame = pd.DataFrame(data.X, columns=list("abcde")).assign(kind=np.take(list("xyz"), data.y))
     frame.loc[3, "a"] = np.nan
     frame.assign(site=np.resize(["north", "south"], len(frame))).to_csv("iris.csv", index=False)
-    (tmp_path / "mine.py").write_text(MODULE.format(sign="+1"))
+    write_module(tmp_path, sign="+1")
     return tmp_path
 
 
 @pytest.mark.whole_job
 @pytest.mark.usefixtures("no_pages")
-def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, capsys):
+def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder):
     command = ["reproduce", "4", "--quick", "--jobs", "1", "--out", "out"]
     command += ["-p", "extra_methods", "mine:METHODS", "-p", "datasets", "iris,iris.csv:kind"]
 
@@ -64,16 +74,22 @@ def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder, capsys):
     latex = (folder / "out/tables/04-weighted-decoding/table-4.1.tex").read_text()
     assert "Table 4.1, with your changes." in latex
 
-    found = read_results(folder / "out/results/04-weighted-decoding.csv")
-    thesis = select(rerun(found), source="thesis")
+    results = read_results(folder / "out/results/04-weighted-decoding.csv")
+    thesis = select(rerun(results), source="thesis")
     thesis = thesis[thesis["table"] != "section 4.5"]  # a control, on sets of its own
     assert set(thesis["dataset"]) == {"iris"} and not thesis["method"].str.contains("Mine").any()
     pd.testing.assert_frame_equal(scorecard.all_results(folder / "out"), scorecard.all_results())
 
-    (folder / "mine.py").write_text(MODULE.format(sign="-1.0"))
-    capsys.readouterr()
+    def cached_tasks():
+        return {path: path.stat().st_mtime_ns for path in folder.glob("out/cache/*")}
+
+    before = cached_tasks()
+    write_module(folder, sign="-1.0")
     edited = table_4_1()
-    assert "(60 cached)" in capsys.readouterr().err
+    after = cached_tasks()
+    # No finished task is run again, and only those with the user's method are new.
+    assert before.items() <= after.items()
+    assert len(after) - len(before) == 4  # two folds of each of the two sets
     assert (edited[f"'{MINE}"] < 20).all() and edited["Unweighted"].equals(table["Unweighted"])
 
 
@@ -105,9 +121,9 @@ def test_plain_papermill_with_everything_changed(folder, chapter, table, smaller
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr[-2000:]
 
-    found = read_results(folder / f"out/results/{chapter}.csv")
-    assert set(rerun(found)["source"]) == {"user"}
-    assert value(found, table=table, dataset="iris.csv", method=f"'{MINE}") > 0
+    results = read_results(folder / f"out/results/{chapter}.csv")
+    assert set(rerun(results)["source"]) == {"user"}
+    assert value(results, table=table, dataset="iris.csv", method=f"'{MINE}") > 0
     shown = (folder / f"out/tables/{chapter}/table-{table}.csv").read_text(encoding="utf-8")
     assert MINE in shown and "published" not in shown
     record = json.loads((folder / f"out/results/{chapter}.json").read_text())
@@ -137,6 +153,6 @@ def test_a_bad_parameter_is_named(folder, datasets, methods, learner, message):
         Additions.read("4", datasets, methods, learner)
 
 
-def test_a_chapter_that_takes_no_files_says_so_at_once(folder, capsys):
+def test_a_chapter_that_takes_no_files_says_so_at_once(folder, capfd):
     assert cli.main(["reproduce", "-p", "datasets", "iris.csv:kind"]) == 1
-    assert "10-your-own-data takes bundled data sets only" in capsys.readouterr().err
+    assert "10-your-own-data takes bundled data sets only" in capfd.readouterr().err

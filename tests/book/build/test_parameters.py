@@ -2,12 +2,12 @@ import pytest
 
 from thesisbook.build.chapters import find_chapters
 from thesisbook.build.run import Run
-from thesislib._errors import UserError
 from thesislib.datasets._location import PROJECT_ROOT
+from thesislib.exceptions import UserError
 
 
 @pytest.mark.parametrize(
-    ("chapter", "name", "text"),
+    ("number", "name", "text"),
     [
         ("4", "seed", "-1"),
         ("6", "seed", str(2**40)),
@@ -23,12 +23,12 @@ from thesislib.datasets._location import PROJECT_ROOT
         ("10", "example", "absent"),
     ],
 )
-def test_a_bad_value_is_named_before_anything_runs(chapter, name, text):
-    (found,) = find_chapters(PROJECT_ROOT, [chapter])
+def test_a_bad_value_is_named_before_anything_runs(number, name, text):
+    (chapter,) = find_chapters(PROJECT_ROOT, [number])
     with pytest.raises(UserError, match=f"parameter {name} "):
-        found.parameters(False, {name: text})
+        chapter.parameters(quick=False, overrides={name: text})
     with pytest.raises(UserError, match=f"parameter {name} "):
-        Run(found.name, found.defaults | {name: text})
+        Run(chapter.name, chapter.defaults | {name: text})
 
 
 def test_papermills_values_get_the_types_of_the_defaults():

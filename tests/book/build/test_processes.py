@@ -120,3 +120,9 @@ def test_our_interpreter_runs_whatever_jupyter_prefers_and_paths_may_hold_braces
     )
     (output,) = kernels.execute(path, {}, folder, {}).cells[-1].outputs
     assert output.text == f"{sys.executable} {folder}\n"
+
+
+def test_printed_text_is_one_output_however_the_kernel_cuts_it(miniature, tmp_path):
+    path = miniature("for letter in 'abc': print(letter, flush=True)")
+    (output,) = kernels.execute(path, {}, tmp_path, {}).cells[-1].outputs
+    assert output.text == "a\nb\nc\n"

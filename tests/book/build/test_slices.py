@@ -10,15 +10,15 @@ import pytest
 from tests.support import kernels
 from thesisbook.build.chapters import find_chapters
 from thesisbook.build.record import read_outputs
+from thesisbook.build.variables import OUT
 from thesisbook.build.verification import compare_results, read_run
-from thesisbook.display import select
+from thesisbook.results import select
 from thesislib.datasets import downloads
 from thesislib.datasets._location import DATA_FOLDER, PROJECT_ROOT
-from thesislib.evaluation import settings
 
 HEAVY = {
     chapter.name: (chapter, notes["slice"])
-    for chapter in sorted(find_chapters(PROJECT_ROOT), key=lambda one: -one.minutes)
+    for chapter in sorted(find_chapters(PROJECT_ROOT), key=lambda chapter: -chapter.minutes)
     if "slice" in (notes := nbformat.read(chapter.path, 4).metadata.get("thesislib", {}))
 }
 
@@ -29,12 +29,13 @@ def test_a_slice_of_the_full_protocol_gives_the_stored_values(name, tmp_path):
     chapter, part = HEAVY[name]
     if reason := downloads.why_unavailable(chapter.downloads):
         pytest.skip(reason)
-    variables = {settings.OUT: str(tmp_path)}
+    variables = {OUT: str(tmp_path)}
     if folder := downloads.given_folder():
-        variables[downloads.FOLDER] = str(folder)
+        variables[downloads.FOLDER_VARIABLE] = str(folder)
     kernels.execute(chapter.path, part["parameters"], tmp_path, variables)
 
-    fresh, stored = (read_run(name, read_outputs(name, one)) for one in (tmp_path, DATA_FOLDER))
+    fresh = read_run(name, read_outputs(name, tmp_path))
+    stored = read_run(name, read_outputs(name, DATA_FOLDER))
     compared = compare_results(name, fresh, stored)
     for labels in part["rows"]:
         values = select(compared, **labels)

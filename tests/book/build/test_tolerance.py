@@ -8,16 +8,16 @@ import nbformat
 import pytest
 
 from tests.support import kernels
+from thesisbook import verdicts
 from thesisbook.build import notebooks
 from thesisbook.build.tolerance import differences
-from thesisbook.experiments import verdicts
 from thesisbook.experiments.claims import Check, Claim, assess
 from thesisbook.experiments.rules import Case, Effect
 from thesislib.datasets._location import PROJECT_ROOT
 
 TABLE = """\
 import pandas as pd
-from thesisbook import display as page
+import thesisbook as page
 values = pd.DataFrame({"IDS": [92.84, 70.0]}, index=["pendigits", "glass"])
 page.show_table("Table 1. Accuracy.", values, page.percent_of(7494))
 """
@@ -75,14 +75,14 @@ def test_printed_text(stored, fresh, agree):
 
 def stored_outputs(chapter):
     notebook = nbformat.read(next(PROJECT_ROOT.glob(f"chapters/{chapter}-*.ipynb")), as_version=4)
-    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return notebooks.all_outputs(notebook)
 
 
 def moved(output, pattern, shift):
     edited = copy.deepcopy(output)
     ((mime, text),) = edited.data.items()
     edited.data[mime], changes = re.subn(
-        pattern, lambda found: f"{found[1]}{float(found[2]) + shift:.2f}", text, count=1
+        pattern, lambda match: f"{match[1]}{float(match[2]) + shift:.2f}", text, count=1
     )
     assert changes
     return differences([edited], [output])
@@ -136,8 +136,8 @@ def test_a_verdict_that_flips_fails_though_its_numbers_stay_within_tolerance(mon
         )
         check = Check("Gain", lambda *_: [Case("", 1.0, low, 2.0)], Effect(1))
         scored = [assess(Claim("It gains", "", check), None, None)]
-        verdicts.verdict_table("What holds", {"chapter": scored}, False)
-        verdicts.evidence_table(scored, False)
+        verdicts.verdict_table("What holds", {"chapter": scored}, is_stored=False)
+        verdicts.evidence_table(scored, is_stored=False)
         return outputs
 
     assert not differences(page(0.1), page(0.2))

@@ -11,7 +11,7 @@ from thesisbook.build.notebooks import outputs_are_current
 from thesisbook.build.record import read_outputs
 from thesisbook.build.result_tolerances import RULES, tolerances
 from thesisbook.build.verification import Verification, compare_results, read_run
-from thesisbook.display import select
+from thesisbook.results import select
 from thesislib.cli import main
 from thesislib.datasets._location import DATA_FOLDER, PROJECT_ROOT
 
@@ -35,7 +35,8 @@ WITH_RESULTS = [chapter.name for chapter in find_chapters(PROJECT_ROOT) if chapt
 def test_a_mismatch_is_reported_and_fails_under_strict(
     miniature, tmp_path, monkeypatch, capsys, profile
 ):
-    notebook, out = miniature(CHAPTER, quick={"repeats": 2}), tmp_path / "out"
+    notebook = miniature(CHAPTER, quick={"repeats": 2})
+    out = tmp_path / "out"
     listing = out / "results/mismatches.csv"
 
     def reproduce(*options):
@@ -94,7 +95,7 @@ def stored(chapter, folder=DATA_FOLDER):
     ],
 )
 def test_a_value_may_move_as_far_as_on_its_page(chapter, labels, drift, fault):
-    (name,) = (one.name for one in find_chapters(PROJECT_ROOT, [chapter]))
+    name = find_chapters(PROJECT_ROOT, [chapter])[0].name
     results = select(stored(name), **labels).head(1)
 
     def n_mismatches(shift):
@@ -120,7 +121,8 @@ def test_a_chapter_that_writes_no_results_matches_nothing():
 
 
 def test_values_that_a_run_copied_are_not_counted():
-    name, verification = "B-as-probably-run", Verification()
+    name = "B-as-probably-run"
+    verification = Verification()
     verification.add(name, read_outputs(name, DATA_FOLDER / "quick"), DATA_FOLDER / "quick")
     assert "Not compared" in verification.summary()
     (compared,) = verification.compared
@@ -132,7 +134,7 @@ def test_values_that_a_run_copied_are_not_counted():
 @pytest.mark.parametrize("chapter", WITH_RESULTS)
 def test_every_rule_is_used_and_no_rate_has_the_tolerance_of_a_percentage(chapter):
     results = stored(chapter)
-    rows = results.itertuples()
+    rows = results.to_dict("records")
     first_fits = {next(rule for rule in RULES[chapter] if rule.fits(row)) for row in rows}
     assert first_fits == set(RULES[chapter])
     results["tolerance"] = tolerances(chapter, results)

@@ -6,7 +6,7 @@ import pytest
 
 from thesisbook import display
 from thesisbook.display import export, tables
-from thesislib._spreadsheets import csv_bytes
+from thesislib._internal.spreadsheets import csv_bytes
 
 
 @pytest.fixture
@@ -19,13 +19,13 @@ def shown(monkeypatch):
 
 def test_one_table_as_html_csv_and_latex(shown):
     columns = pd.MultiIndex.from_product([["α = 1"], ["A_1", "=B"]])
-    ours = pd.DataFrame([[1.23456, -2.0]], pd.Index(["<my>.csv"], name="dataset"), columns)
+    values = pd.DataFrame([[1.23456, -2.0]], pd.Index(["<my>.csv"], name="dataset"), columns)
     display.show_table(
         "Table 1.1. Gain (%).",
-        ours,
+        values,
         display.PERCENT,
-        published=ours.iloc[:, :1] + 3,
-        marked=ours < 0,
+        published=values.iloc[:, :1] + 3,
+        marked=values < 0,
     )
     assert "&lt;my&gt;.csv" in shown[0] and 'class="below"' in shown[0]
     sheet = pd.read_csv(io.BytesIO(export.page.files["tables/table-1.1.csv"]), index_col=0)
@@ -46,19 +46,19 @@ def test_one_table_as_html_csv_and_latex(shown):
 
 
 def test_the_caption_explains_just_the_marks_that_the_table_can_have(shown):
-    ours = pd.DataFrame({"a": [1.0]})
-    display.show_table("Plain.", ours, display.PERCENT)
-    display.show_table("Beside.", ours, display.P_VALUE, published=ours)
-    display.show_table("Shaded.", ours, display.PERCENT, published=ours)
+    values = pd.DataFrame({"a": [1.0]})
+    display.show_table("Plain.", values, display.PERCENT)
+    display.show_table("Beside.", values, display.P_VALUE, published=values)
+    display.show_table("Shaded.", values, display.PERCENT, published=values)
     assert ["brackets" in page for page in shown] == [False, True, True]
     assert ["at least 2 above" in page for page in shown] == [False, False, True]
     with pytest.raises(ValueError, match="legend"):
-        display.show_table("Tinted.", ours, shading={"yes": "holds"})
+        display.show_table("Tinted.", values, shading={"yes": "holds"})
 
 
 def test_shading_follows_the_printed_digits(shown):
-    ours = pd.DataFrame({"a": [81.96, 81.94]})
-    display.show_table("Gaps.", ours, display.PERCENT, published=0 * ours + 80)
+    values = pd.DataFrame({"a": [81.96, 81.94]})
+    display.show_table("Gaps.", values, display.PERCENT, published=0 * values + 80)
     assert re.findall(r'class="above"[^>]*>([\d.]+)', shown[0]) == ["82.0"]
 
 

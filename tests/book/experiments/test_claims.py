@@ -1,4 +1,4 @@
-"""Every check of every claim, both ways, on small hand-made results.
+"""Every check of every claim, both ways, on small made-up results.
 
 With its defaults, a chapter's table makes all its claims hold, and also serves as the published one.
 """
@@ -16,12 +16,14 @@ from thesisbook.experiments.claims import assess
 from thesisbook.experiments.conformal.complexity import ORDERS
 from thesisbook.experiments.conformal.controls import SMOOTHED
 from thesisbook.experiments.instance_decompositions import KEPT, WRONG_BITS
-from thesisbook.experiments.results import as_results
-from thesisbook.experiments.rules import Outcome
+from thesisbook.experiments.rules import Verdict
+from thesisbook.results import as_results
 from thesislib.evaluation.chapters import GRAPH_METHODS
 
-NN, PR = "Bunching.HDA.NN", "Bunching.HDA.Pr"
+NN = "Bunching.HDA.NN"
+PR = "Bunching.HDA.Pr"
 SETS = [*"abcdefghijkl", "mfeat-mor"]
+# A spread over the sets, so that each mean has a narrow interval.
 NOISE = np.linspace(-0.1, 0.1, len(SETS))
 
 
@@ -35,18 +37,22 @@ def cell(table, value, **labels):
     return as_results(table, {"value": [value]}, **{"method": "m"} | labels)
 
 
-def interval(table, value, reach=0.2, **labels):
-    ends = {"variant": ["main", "low", "high"], "value": [value, value - reach, value + reach]}
+def interval(table, value, half_width=0.2, **labels):
+    ends = {
+        "variant": ["main", "low", "high"],
+        "value": [value, value - half_width, value + half_width],
+    }
     return as_results(table, ends, **{"method": "m"} | labels)
 
 
 def chapter_3(lead=8, cured=4, growth=5, errors=1, kept=20):
-    for ridge, place in {1: 0, 20: 0.4, 30: 0.6, 50: 1}.items():
-        ids, at = 70 + lead + growth * place + NOISE * (1 + place), {"setting": f"ridge={ridge}"}
+    for ridge, weakness in {1: 0, 20: 0.4, 30: 0.6, 50: 1}.items():
+        ids = 70 + lead + growth * weakness + NOISE * (1 + weakness)
+        at = {"setting": f"ridge={ridge}"}
         yield per_set("3.2", "IDS", ids, **at)
         yield per_set("3.2", "eECOC", 70, **at)
         yield per_set(
-            "3.2", "eECOC", 20 + errors * (place + NOISE * place**2), variant=WRONG_BITS, **at
+            "3.2", "eECOC", 20 + errors * (weakness + NOISE * weakness**2), variant=WRONG_BITS, **at
         )
         for variant in ("random ties", "loss decoding"):
             yield per_set("3.2", "eECOC", ids - cured + NOISE, variant=variant, **at)
@@ -69,7 +75,7 @@ def chapter_4(gain=6, over_simple=2, graph=2, ratio=0.4, equidistant=3):
     yield per_set("section 4.5", "random", 80)
 
 
-def chapter_5(excess=0, saving=3, gap=0, cost=1, singles=0.2, plateau=0.3, correlation=-0.2):
+def chapter_5(excess=0, saving=3, p_change=0, cost=1, singles=0.2, plateau=0.3, correlation=-0.2):
     for tenth in range(1, 10):
         at = {"setting": f"epsilon=0.{tenth}"}
         for machine in ("MCCD", "PCCD"):
@@ -83,7 +89,11 @@ def chapter_5(excess=0, saving=3, gap=0, cost=1, singles=0.2, plateau=0.3, corre
         for scores in ("exact", SMOOTHED):
             yield interval("lead of PCCD", plateau, 0.02, dataset=name, setting=scores)
         yield interval("figure 5.7", correlation, 0.05, dataset=name)
-    for method, count in {"pooled": 10, "unpooled": 10 * saving, "largest gap in p": gap}.items():
+    for method, count in {
+        "pooled": 10,
+        "unpooled": 10 * saving,
+        "largest gap in p": p_change,
+    }.items():
         yield per_set("fits per query", method, count)
     for name in ORDERS:
         yield cell("section 5.3", 100 * cost, method=name)
@@ -127,7 +137,9 @@ def chapter_6b(baseline=15, source=3, office=5, text=0, rules=5):
     yield from adaptation("6.3", "text", ["image"], PR, baseline, source, text, rules, 75)
 
 
-def chapter_7(lead=8, probable=8, source=4, balanced=8, imbalance=0, distinct=1, own=3, apart=1):
+def chapter_7(
+    lead=8, probable=8, source=4, balanced=8, imbalance=0, distinct=1, own_alpha=3, layout=1
+):
     for name in ("protein", "gene"):
         for rule, baseline in PAIRS.items():
             for table in ("7.7", "7.8"):
@@ -139,7 +151,7 @@ def chapter_7(lead=8, probable=8, source=4, balanced=8, imbalance=0, distinct=1,
             )
         for reading in ("main", PROBABLY):
             yield interval("source gain", source, dataset=name, method=ALL_RULES, setting=reading)
-        means = {"value": lead, "balanced": balanced, IMBALANCE: imbalance, OWN_ALPHA: own}
+        means = {"value": lead, "balanced": balanced, IMBALANCE: imbalance, OWN_ALPHA: own_alpha}
         for method, value in means.items():
             yield interval("mean lead", value, dataset=name, setting="main", method=method)
     yield interval("mean lead", probable, dataset="protein", setting=PROBABLY, method="value")
@@ -147,9 +159,9 @@ def chapter_7(lead=8, probable=8, source=4, balanced=8, imbalance=0, distinct=1,
         for k, rule in enumerate((NN, PR)):
             for alpha in (0, 1):
                 yield cell(table, 1.0 * (alpha == k * distinct), method=rule, setting=str(alpha))
-    places = np.array([0, 2, 10, 20])
-    distances = np.abs(places[:, None] - places - 0.5)
-    for (i, j), distance in np.ndenumerate(distances if apart > 0 else 30 - distances):
+    positions = np.array([0, 2, 10, 20])
+    distances = np.abs(positions[:, None] - positions - 0.5)
+    for (i, j), distance in np.ndenumerate(distances if layout > 0 else 30 - distances):
         yield cell("figure 7.1", distance, setting=str(i), method=str(j))
 
 
@@ -194,7 +206,7 @@ REFUTATIONS = {
     ],
     ("05-conformal", chapter_5): [
         ({"excess": 0.1}, None),
-        ({"saving": 1}, {"gap": 0.01}),
+        ({"saving": 1}, {"p_change": 0.01}),
         ({"cost": 3}, None),
         ({"singles": 0}, {"singles": 0}),
         ({"plateau": 0}, {"plateau": 0}),
@@ -221,8 +233,8 @@ REFUTATIONS = {
         ({"lead": 0}, None),
         ({"balanced": 0}, None),
         ({"imbalance": 5}, {"imbalance": 5}),
-        ({"distinct": 0}, {"own": 0}),
-        ({"apart": -1}, None),
+        ({"distinct": 0}, {"own_alpha": 0}),
+        ({"layout": -1}, None),
     ],
     ("09-wolc-ecoc", chapter_9): [
         ({"lead": 0}, None),
@@ -248,7 +260,7 @@ def unchanged(make):
     return pd.concat(make(), ignore_index=True)
 
 
-def verdicts(claim, make, **change):
+def assessed(claim, make, **change):
     results = pd.concat(make(**change), ignore_index=True) if change else unchanged(make)
     return assess(claim._replace(qualifier=None), results, unchanged(make))
 
@@ -259,25 +271,27 @@ def test_no_chapter_is_left_out():
 
 @pytest.mark.parametrize(("claim", "make", "is_number", "change"), CHECKS)
 def test_a_check_both_ways(claim, make, is_number, change):
-    def outcomes(**change):
-        findings = verdicts(claim, make, **change).of(is_number)
-        return {outcome for finding in findings for outcome in finding.outcomes}
+    def verdicts(**change):
+        findings = assessed(claim, make, **change).of(is_number)
+        return {verdict for finding in findings for verdict in finding.verdicts}
 
     if change is None:
         assert (claim.number if is_number else claim.reason) is None
     elif change is NO_DATA:
-        assert outcomes() == {Outcome.UNTESTED}
+        assert verdicts() == {Verdict.UNTESTED}
     else:
-        assert (outcomes(), outcomes(**change)) == ({Outcome.YES}, {Outcome.NO})
+        assert (verdicts(), verdicts(**change)) == ({Verdict.YES}, {Verdict.NO})
 
 
 def test_a_loss_to_a_stronger_rival_of_our_own_refutes_nothing():
     claim = CLAIMS["06-bunching-hda"][3]
-    assert verdicts(claim, chapter_6, rivals=0, level=71).text(True) == "Does not replicate"
-    assert verdicts(claim, chapter_6, rivals=0, level=75).text(True) == "Inconclusive"
+    assert (
+        assessed(claim, chapter_6, rivals=0, level=71).text(is_number=True) == "Does not replicate"
+    )
+    assert assessed(claim, chapter_6, rivals=0, level=75).text(is_number=True) == "Inconclusive"
 
 
 def test_a_reading_adds_to_the_main_verdict_and_does_not_replace_it():
-    found = verdicts(CLAIMS["07-breast-cancer"][0], chapter_7, lead=0)
-    assert found.text(True) == "Does not replicate; as probably run, replicates"
-    assert found.text(False) == "Holds"
+    assessment = assessed(CLAIMS["07-breast-cancer"][0], chapter_7, lead=0)
+    assert assessment.text(is_number=True) == "Does not replicate; as probably run, replicates"
+    assert assessment.text(is_number=False) == "Holds"

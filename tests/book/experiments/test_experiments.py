@@ -24,14 +24,14 @@ def test_the_sets_of_theorem_1_by_hand():
 
 def test_the_other_readings_of_chapter_3(iris):
     X, y = iris
-    hamming, loss = (
-        ECOCClassifier(code="exhaustive", decoder=name).fit(X, y) for name in ("hamming", "loss")
-    )
-    found = instance_decompositions.other_readings(hamming, X, y)
-    scores, rng = hamming.decision_function(X), np.random.default_rng(0)
+    hamming = ECOCClassifier(code="exhaustive", decoder="hamming").fit(X, y)
+    loss = ECOCClassifier(code="exhaustive", decoder="loss").fit(X, y)
+    measured = instance_decompositions.other_readings(hamming, X, y)
+    scores = hamming.decision_function(X)
+    rng = np.random.default_rng(0)
     by_lot = (scores + 0.1 * rng.random((2000, *scores.shape))).argmax(axis=2) == y
-    assert found["random ties"] == pytest.approx(100 * by_lot.mean(), abs=0.2)
-    assert found["loss decoding"] == pytest.approx(100 * loss.score(X, y))
+    assert measured["random ties"] == pytest.approx(100 * by_lot.mean(), abs=0.2)
+    assert measured["loss decoding"] == pytest.approx(100 * loss.score(X, y))
 
 
 def test_rounding_only_raises_p_values():
@@ -41,16 +41,17 @@ def test_rounding_only_raises_p_values():
         methods, "zoo", protocol=protocol, observe=lambda model, _, test: model.predict_p(test[0])
     ).observations.query("fold == 0")
     p = dict(zip(seen["method"], seen["value"], strict=True))
-    exact, rounded = p["PCCD"], p[f"PCCD | {controls.ROUNDED}"]
+    exact = p["PCCD"]
+    rounded = p[f"PCCD | {controls.ROUNDED}"]
     assert (rounded >= exact).all() and (rounded > exact).any()
 
 
 def test_the_fits_of_one_query_by_hand():
-    found = fit_counts.count_fits(get_protocol("5").load("iris"), 4, 0).query(
+    measured = fit_counts.count_fits(get_protocol("5").load("iris"), 4, 0).query(
         "setting == 'code=long'"
     )
     # Three columns. Pooled: both sides in three folds. Unpooled: three classes in four folds.
-    assert found["value"].tolist() == [3 * 2 * 3, 3 * 3 * 4, 0]
+    assert measured["value"].tolist() == [3 * 2 * 3, 3 * 3 * 4, 0]
 
 
 def test_the_distance_that_two_rows_keep_by_hand():
@@ -67,23 +68,24 @@ def test_the_distance_that_two_rows_keep_by_hand():
 
 @pytest.mark.parametrize("n_classes", [6, 7, 8, 10])
 def test_the_short_codes_differ_in_their_distances_alone(n_classes):
-    even, uneven = (
-        weighted_decoding.ShortCode(flag, random_state=0).matrix(n_classes)
-        for flag in (True, False)
-    )
+    even = weighted_decoding.ShortCode(True, random_state=0).matrix(n_classes)
+    uneven = weighted_decoding.ShortCode(False, random_state=0).matrix(n_classes)
     assert even.shape == uneven.shape
     assert np.ptp(pdist(even, "hamming")) == 0 < np.ptp(pdist(uneven, "hamming"))
 
 
 def test_the_margin_ratios_are_those_that_fp_weighted_records(iris):
     model = ECOCClassifier(code="exhaustive", decoder=FractionalDecoder(10)).fit(*iris)
-    found = weighted_decoding.margin_ratios(model, *iris)
-    assert list(found.values()) == pytest.approx(model.decoder_.ratio_history_[[0, -1]])
+    measured = weighted_decoding.margin_ratios(model, *iris)
+    assert list(measured.values()) == pytest.approx(model.decoder_.ratio_history_[[0, -1]])
 
 
 def test_the_counted_recursions_give_the_librarys_p_values(iris):
-    X, y = (part[::6] for part in iris)
-    code, query = ExhaustiveCode().matrix(3), iris[0][[70]]
+    X_all, y_all = iris
+    X = X_all[::6]
+    y = y_all[::6]
+    query = X_all[[70]]
+    code = ExhaustiveCode().matrix(3)
     for aggregate, score in {
         "mean": complexity.mean_score,
         "poisson": partial(complexity.poisson_score, correctable=0),

@@ -5,6 +5,8 @@ stay the same. Each way of looking is also shown to notice a leak.
 """
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,30 +14,34 @@ import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
-from thesisbook.display import value
 from thesisbook.experiments import transfer
 from thesisbook.experiments.breast_cancer import experiment, tables
 from thesisbook.experiments.bunching_hda import experiment as bunching_hda
 from thesisbook.experiments.conformal import controls
+from thesisbook.experiments.labelled import LabelledSet
 from thesisbook.experiments.weighted_decoding import experiment as weighted_decoding
+from thesisbook.results import value
 from thesislib.adaptation import HFAClassifier, SHFRClassifier, bunching, msvm_rfe, target_only
 from thesislib.datasets import Dataset, load_uci
 from thesislib.evaluation import evaluate, get_protocol
-from thesislib.evaluation.data import Problem
+from thesislib.evaluation.data import LabelledRows, PreparedData
 from thesislib.evaluation.splits import shuffled_folds
 
 VEHICLE = load_uci("vehicle")
+# Rows that are in no split, on which the fitted models are compared.
 PROBES = VEHICLE.X[-12:, :6]
 
 
 def spoilt(data, rows):
-    X, y = data.X.copy(), data.y.copy()
-    X[rows], y[rows] = 50 * X[rows][::-1] + 7, np.roll(y[rows], 1)
+    X = data.X.copy()
+    y = data.y.copy()
+    X[rows] = 50 * X[rows][::-1] + 7
+    y[rows] = np.roll(y[rows], 1)
     return replace(data, X=X, y=y)
 
 
 def on_probes(model, train, test):
-    return getattr(model, "predict_p", getattr(model, "predict_proba", None))(PROBES)
+    return model.predict_p(PROBES) if hasattr(model, "predict_p") else model.predict_proba(PROBES)
 
 
 def changed_by_test_rows(number, **changes):
@@ -47,14 +53,12 @@ def changed_by_test_rows(number, **changes):
     if number == "5":
         methods |= controls.rounded_machines(protocol) | controls.other_machines(protocol)
     data = replace(VEHICLE, X=VEHICLE.X[:120, :6], y=VEHICLE.y[:120], is_test=np.arange(120) >= 90)
-    first, second = (
-        evaluate(methods, one, protocol=protocol, observe=on_probes).observations
-        for one in (data, spoilt(data, data.is_test))
-    )
-    assert set(first["method"]) == set(methods)
-    return set(
-        first["method"][~np.array(list(map(np.array_equal, first["value"], second["value"])))]
-    )
+    observe = partial(evaluate, methods, protocol=protocol, observe=on_probes)
+    before = observe(data).observations
+    after = observe(spoilt(data, data.is_test)).observations
+    assert set(before["method"]) == set(methods)
+    pairs = zip(before["method"], before["value"], after["value"], strict=True)
+    return {method for method, first, second in pairs if not np.array_equal(first, second)}
 
 
 @pytest.mark.parametrize(
@@ -68,19 +72,28 @@ def test_chapters_on_evaluate(number, changes):
 def test_scaling_on_all_rows_would_be_noticed(monkeypatch):
     def leaky(data, train, test):
         X = data.X / data.X.std(axis=0)
-        return (X[train], data.y[train]), (X[test], data.y[test])
+        return LabelledRows(X[train], data.y[train]), LabelledRows(X[test], data.y[test])
 
-    monkeypatch.setattr(Problem, "parts", leaky)
+    monkeypatch.setattr(PreparedData, "parts", leaky)
     assert "Unweighted" in changed_by_test_rows("4", inner_folds=3)
+
+
+class Prediction(NamedTuple):
+    dataset: str
+    run: int
+    method: str
+    variant: str
+    labels: np.ndarray
 
 
 @pytest.fixture
 def predictions(monkeypatch):
-    """Every prediction that chapters 6 and 7 score, with its place."""
-    made, score = [], transfer.Draw.score
+    """Every prediction that chapters 6 and 7 score."""
+    made = []
+    score = transfer.Draw.score
 
     def record(draw, predicted, method, variant):
-        made.append(((*draw.place.values(), method, variant), predicted))
+        made.append(Prediction(draw.dataset, draw.run, method, variant, predicted))
         return score(draw, predicted, method, variant)
 
     monkeypatch.setattr(transfer.Draw, "score", record)
@@ -90,87 +103,115 @@ def predictions(monkeypatch):
 @pytest.fixture
 def few_rounds(monkeypatch):
     """A leak would show after any number of rounds."""
-    whole = bunching._alternate
-    monkeypatch.setattr(bunching, "_alternate", lambda *given: whole(*given[:3], 2, 3))
+    alternate = bunching._alternate
+
+    def shortened(maps, reference, alphas, n_rounds, n_steps):
+        return alternate(maps, reference, alphas, 2, 3)
+
+    monkeypatch.setattr(bunching, "_alternate", shortened)
+
+
+def is_among(rows, others):
+    return (rows[:, None] == others).all(axis=2).any(axis=1)
+
+
+def with_spoilt_test_rows(draw):
+    """Add spoilt copies after the test rows."""
+    X, y = draw.test
+    test = LabelledSet(np.vstack([X, 50 * X + 7]), np.concatenate([y, np.roll(y, 1)]))
+    return replace(draw, test=test)
 
 
 @pytest.mark.usefixtures("few_rounds")
 def test_chapter_6(predictions, monkeypatch):
     views = {"a": VEHICLE.X[:150, :4], "b": VEHICLE.X[:150, 4:9]}
-    problem = bunching_hda.Problem(
-        "6.4", lambda name: replace(VEHICLE, X=views[name], y=VEHICLE.y[:150]), "a", 6, None, "0/1"
-    )
-    monkeypatch.setitem(bunching_hda.PROBLEMS, "b", problem)
-    draws = bunching_hda.draw_rows("b", 1, 2, 0)
+
+    def load(name):
+        return replace(VEHICLE, X=views[name], y=VEHICLE.y[:150])
+
+    pair = bunching_hda.DomainPair("6.4", load, target="a", n_target=6)
+    monkeypatch.setitem(bunching_hda.DOMAIN_PAIRS, "b", pair)
+    draws = bunching_hda.draw_rows("b", repeats=2, seed=0)
+    spoilt_draws = []
     for draw, overlap in draws:
-        assert len(np.vstack([draw.train[0], draw.test[0]])) == 150
-        assert not (draw.train[0][:, None] == draw.test[0]).all(axis=2).any()
-        tested = (
-            (views["a"][:, None] == overlap["test items removed"].test[0]).all(axis=2).any(axis=1)
-        )
-        assert (
-            not (overlap["test items removed"].source[0][:, None] == views["b"][tested])
-            .all(axis=2)
-            .any()
-        )
+        assert len(draw.train.X) + len(draw.test.X) == 150
+        assert not is_among(draw.train.X, draw.test.X).any()
+        smaller = overlap[transfer.WITHOUT_TEST_ITEMS]
+        is_tested = is_among(views["a"], smaller.test.X)
+        assert not is_among(smaller.source.X, views["b"][is_tested]).any()
+        spoilt_overlap = {name: with_spoilt_test_rows(other) for name, other in overlap.items()}
+        spoilt_draws.append(transfer.ControlledDraw(with_spoilt_test_rows(draw), spoilt_overlap))
 
-    def spoil(draw):
-        X, y = draw.test
-        return replace(draw, test=(np.vstack([X, 50 * X + 7]), np.r_[y, np.roll(y, 1)]))
-
-    def run(drawn):
+    def predict(draws):
         predictions.clear()
-        rivals = {"HFA": HFAClassifier(), "SHFR": SHFRClassifier()}
-        bunching_hda.run({"b": drawn}, [0.2, 5], rivals, {"SVM.T": target_only("SVM.T")}, ["b"])
+        bunching_hda.run_accuracy(
+            {"b": draws},
+            alphas=[0.2, 5],
+            rivals={"HFA": HFAClassifier(), "SHFR": SHFRClassifier()},
+            baselines={"SVM.T": target_only("SVM.T")},
+            controlled=["b"],
+        )
         return list(predictions)
 
-    first = run(draws)
-    second = run([(spoil(d), {name: spoil(o) for name, o in more.items()}) for d, more in draws])
-    assert {"tuned kNN", "defaults", "alpha=5"} < {place[-1] for place, _ in first}
-    for (place, before), (_, after) in zip(first, second, strict=True):
-        assert np.array_equal(before, after[: len(before)]), place
+    unspoilt = predict(draws)
+    assert {"tuned kNN", "defaults", "alpha=5"} < {before.variant for before in unspoilt}
+    for before, after in zip(unspoilt, predict(spoilt_draws), strict=True):
+        assert np.array_equal(before.labels, after.labels[: len(before.labels)]), before
 
 
 def test_alpha_by_validation_ignores_the_test_scores():
     def runs(best):
-        place = {"dataset": "d", "setting": "", "method": "m"}
+        key = {"dataset": "d", "setting": "", "method": "m"}
         return pd.DataFrame(
-            {**place, "run": run, "variant": alpha, "value": 90.0 if alpha == best else 60.0}
+            {**key, "run": run, "variant": alpha, "value": 90.0 if alpha == best else 60.0}
             for run in range(2)
             for alpha in ("alpha=1", "alpha=5")
         )
 
-    found, _ = transfer.control_results(runs("alpha=1"), runs("alpha=5"), runs(None), 0)
-    assert value(found, variant=transfer.VALIDATED) == 60
-    assert value(found, variant="alpha by test rows") == 90
+    results = transfer.control_results(
+        by_alpha=runs("alpha=1"), validation=runs("alpha=5"), controls=runs(None), test_to_train=0
+    )
+    assert value(results, variant=transfer.VALIDATED) == 60
+    assert value(results, variant="alpha by test rows") == 90
 
 
 @pytest.mark.usefixtures("few_rounds")
 def test_chapter_7(predictions):
-    rng, y = np.random.default_rng(0), np.arange(48) % 4
-    protein, gene = (
-        Dataset(rng.normal(size=(48, n)) + np.eye(4, n)[y], y, (), (), groups=np.arange(48))
-        for n in (5, 30)
-    )
-    gene.X[::5, 0] = np.nan
-    test = next(shuffled_folds(y, 2, 0))[1]
+    rng = np.random.default_rng(0)
+    y = np.arange(48) % 4
 
-    def first_fold(protein, gene, target):
+    def tumours(n_features):
+        X = rng.normal(size=(48, n_features)) + np.eye(4, n_features)[y]
+        return Dataset(X, y, class_names=(), feature_names=(), groups=np.arange(48))
+
+    domains = {"protein": tumours(5), "gene": tumours(30)}
+    domains["gene"].X[::5, 0] = np.nan
+    _, test_rows = next(shuffled_folds(y, 2, 0))
+
+    def first_fold(domains, target):
         predictions.clear()
-        selector = make_pipeline(SimpleImputer(), msvm_rfe(6, step=12))
-        rules = dict.fromkeys(tables.PAIRS, "prototype")
-        baselines = {name: target_only("NB.T") for name in tables.PAIRS.values()}
-        experiment.run(protein, gene, rules, baselines, selector, [1.0], 2, 0)
-        return [item for item in predictions if item[0][0] == target and item[0][2] == 0]
-
-    def changed(target, **domains):
-        pairs = zip(
-            first_fold(protein, gene, target), first_fold(**domains, target=target), strict=True
+        experiment.run_tumours(
+            **domains,
+            rules=dict.fromkeys(tables.PAIRS, "prototype"),
+            baselines={name: target_only("NB.T") for name in tables.PAIRS.values()},
+            selector=make_pipeline(SimpleImputer(), msvm_rfe(6, step=12)),
+            alphas=[1.0],
+            folds=2,
+            seed=0,
         )
-        # The first half of the test rows is left as it was.
-        return {place[-1] for (place, a), (_, b) in pairs if not np.array_equal(a[:12], b[:12])}
+        return [made for made in predictions if made.dataset == target and made.run == 0]
 
-    # The labels decide the folds, so only the features are spoilt.
-    bad_protein, bad_gene = (replace(spoilt(one, test[12:]), y=y) for one in (protein, gene))
-    assert not changed("protein", protein=bad_protein, gene=gene)
-    assert changed("gene", protein=protein, gene=bad_gene) == {experiment.ALL_ROWS}
+    def changed_variants(target):
+        """Spoil the second half of the test rows, and look at the first."""
+        # The labels decide the folds, so only the features are spoilt.
+        spoilt_target = replace(spoilt(domains[target], test_rows[12:]), y=y)
+        before = first_fold(domains, target)
+        after = first_fold(domains | {target: spoilt_target}, target)
+        return {
+            first.variant
+            for first, second in zip(before, after, strict=True)
+            if not np.array_equal(first.labels[:12], second.labels[:12])
+        }
+
+    assert not changed_variants("protein")
+    assert changed_variants("gene") == {experiment.ALL_ROWS}

@@ -5,45 +5,48 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 
-from thesisbook.display import select
 from thesisbook.experiments import agreement, scorecard
 from thesisbook.experiments.agreement import PROBABLY
 from thesisbook.experiments.as_probably_run import ensembles, search
-from thesisbook.experiments.as_probably_run.weka import load_weka
+from thesisbook.experiments.as_probably_run.ensembles import load_weka
 from thesisbook.experiments.breast_cancer.experiment import PROBABLE
-from thesislib.datasets import downloads, load_uci
-from thesislib.datasets.published import published
+from thesisbook.results import select
+from thesislib.datasets import downloads, load_uci, published
 
-BLOCK, FIRST = {"table": "3.2", "dataset": "iris"}, {"setting": ["ridge=1", "ridge=10"]}
+BLOCK = {"table": "3.2", "dataset": "iris"}
+CHOOSING = {"setting": ["ridge=1", "ridge=10"]}
 
 
 def shifted(cells, by):
     return cells.assign(value=cells["value"] + by, variant="main")
 
 
-def searched(main_gap, **readings):
-    """Each reading is its gap on the cells that choose, and its gap on the rest."""
+def searched(main_offset, **readings):
+    """Each reading is its offset from the published cells that choose, and that from the rest."""
     seen = []
 
-    def run(cells, name, gaps):
-        is_first = cells["setting"].isin(FIRST["setting"])
-        seen.append((name, bool(is_first.all())))
-        return shifted(cells, np.where(is_first, *gaps))
+    def compute(cells, name, offsets):
+        is_choosing = cells["setting"].isin(CHOOSING["setting"])
+        seen.append((name, bool(is_choosing.all())))
+        return shifted(cells, np.where(is_choosing, *offsets))
 
-    options = {name: {"name": name, "gaps": gaps} for name, gaps in readings.items()}
-    found = search.search("b", shifted(published(), main_gap), BLOCK, FIRST, run, options)
-    return found, search.outcomes(found, "b").drop(search.AS_DESCRIBED).to_dict(), seen
+    options = {name: {"name": name, "offsets": offsets} for name, offsets in readings.items()}
+    main = shifted(published(), main_offset)
+    results = search.find_reading(
+        "b", main, block=BLOCK, choose_on=CHOOSING, compute=compute, readings=options
+    )
+    return results, search.outcomes(results, "b").drop(search.AS_DESCRIBED).to_dict(), seen
 
 
 def test_a_reading_is_chosen_without_a_look_at_the_cells_held_back():
-    found, outcomes, seen = searched(6, lucky=(0.1, 5), right=(0.5, 0))
+    results, outcomes, seen = searched(6, lucky=(0.1, 5), right=(0.5, 0))
     assert outcomes == {"lucky": search.UNCONFIRMED, "right": search.PASSED_OVER}
     assert seen == [("lucky", True), ("right", True), ("lucky", False)]
-    assert PROBABLY not in set(found["variant"])
+    assert PROBABLY not in set(results["variant"])
 
 
 @pytest.mark.parametrize(
-    ("main_gap", "gaps", "outcome"),
+    ("main_offset", "offsets", "outcome"),
     [
         (6, (1, 1), search.CONFIRMED),
         (3, (1, 2.1), search.UNCONFIRMED),
@@ -51,14 +54,14 @@ def test_a_reading_is_chosen_without_a_look_at_the_cells_held_back():
         (6, (7, 0), search.PASSED_OVER),
     ],
 )
-def test_only_a_confirmed_reading_changes_the_agreement(main_gap, gaps, outcome):
-    found, outcomes, _ = searched(main_gap, one=gaps)
-    assert outcomes == {"one": outcome}
-    counts = agreement.agreement(pd.concat([shifted(published(), main_gap), found]))
+def test_only_a_confirmed_reading_changes_the_agreement(main_offset, offsets, outcome):
+    results, outcomes, _ = searched(main_offset, only=offsets)
+    assert outcomes == {"only": outcome}
+    counts = agreement.agreement(pd.concat([shifted(published(), main_offset), results]))
     close = counts.xs("close", axis=1, level=1).loc[agreement.ACCURACIES].sum()
     assert close.to_dict() == {"main": 0, PROBABLY: 12 * (outcome == search.CONFIRMED)}
-    again = search.stored_search(found, "b", BLOCK)
-    pd.testing.assert_frame_equal(again, found)
+    again = search.stored_reading("b", results, block=BLOCK)
+    pd.testing.assert_frame_equal(again, results)
 
 
 def test_chapter_7_runs_the_reading_that_the_appendix_confirmed():
@@ -75,15 +78,14 @@ def test_no_chapter_stores_a_reading_as_its_own_value():
 
 def test_a_subsample_keeps_every_class_in_proportion():
     y = np.repeat([0, 1, 2], [80, 18, 2])
-    model = ensembles.SubsampledClassifier(DummyClassifier(), 0.1, 0).fit(y[:, None], y)
+    model = ensembles.SubsampledClassifier(DummyClassifier(), share=0.1, random_state=0)
+    model.fit(y[:, None], y)
     assert model.model_.class_prior_ == pytest.approx(np.array([8, 2, 1]) / 11)
 
 
 def test_another_order_keeps_each_rows_class():
-    data, other = (
-        load_uci("vehicle"),
-        ensembles.reordered("vehicle", ["opel", "saab", "bus", "van"]),
-    )
+    data = load_uci("vehicle")
+    other = ensembles.reordered("vehicle", ["opel", "saab", "bus", "van"])
     assert other.class_names[0] == "opel"
     assert np.array_equal(np.take(data.class_names, data.y), np.take(other.class_names, other.y))
 
@@ -91,8 +93,9 @@ def test_another_order_keeps_each_rows_class():
 def test_wekas_files_against_ours():
     if reason := downloads.why_unavailable(["weka"], offline=True):
         pytest.skip(reason)
-    ours, unnamed = load_uci("zoo"), load_weka("zoo", without=["animal"])
-    assert sorted(map(tuple, unnamed.X)) == sorted(map(tuple, ours.X))
+    bundled = load_uci("zoo")
+    unnamed = load_weka("zoo", without=["animal"])
+    assert sorted(map(tuple, unnamed.X)) == sorted(map(tuple, bundled.X))
     # Two rows are both called frog.
     assert [load_weka("zoo", drop_first=flag).X.shape[1] for flag in (False, True)] == [116, 115]
     thyroid = load_weka("hypothyroid")

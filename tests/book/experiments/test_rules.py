@@ -13,23 +13,23 @@ from thesisbook.experiments.breast_cancer.tables import (
     own_alpha_gains,
     source_gains,
 )
-from thesisbook.experiments.results import as_results
 from thesisbook.experiments.rules import (
     Between,
     Case,
     Effect,
     Gain,
     Matches,
-    Outcome,
+    Verdict,
     combine,
-    judge,
+    decide,
 )
+from thesisbook.results import as_results, paired_leads
 
-YES, IN_PART, NO, UNCLEAR, UNTESTED = Outcome
+YES, IN_PART, NO, UNCLEAR, UNTESTED = Verdict
 
 
 @pytest.mark.parametrize(
-    ("rule", "low", "high", "outcome"),
+    ("rule", "low", "high", "verdict"),
     [
         (Gain(1), 1, 4, YES),
         (Gain(1), 7, 9, YES),
@@ -50,17 +50,17 @@ YES, IN_PART, NO, UNCLEAR, UNTESTED = Outcome
         (Gain(1), np.nan, np.nan, UNTESTED),
     ],
 )
-def test_a_rule_beside_a_published_five(rule, low, high, outcome):
+def test_a_rule_beside_a_published_five(rule, low, high, verdict):
     case = Case("", (low + high) / 2, low, high, published=5)
-    assert judge(rule, case) is outcome
+    assert decide(rule, case) is verdict
 
 
 @pytest.mark.parametrize(
-    ("lead", "rival_gap", "outcome"),
+    ("lead", "rival_difference", "verdict"),
     [(-1, 6, UNCLEAR), (-9, 3, NO), (5, -6, UNCLEAR), (20, -6, YES)],
 )
-def test_a_verdict_must_stand_against_both_versions_of_a_rival(lead, rival_gap, outcome):
-    assert judge(Gain(1), Case("", lead, lead - 1, lead + 1, 5, rival_gap)) is outcome
+def test_a_verdict_must_stand_against_both_versions_of_a_rival(lead, rival_difference, verdict):
+    assert decide(Gain(1), Case("", lead, lead - 1, lead + 1, 5, rival_difference)) is verdict
 
 
 @given(
@@ -68,7 +68,9 @@ def test_a_verdict_must_stand_against_both_versions_of_a_rival(lead, rival_gap, 
     st.lists(st.floats(-10, 10), min_size=4, max_size=4).map(sorted),
 )
 def test_less_evidence_never_refutes_what_more_evidence_leaves_standing(rule, ends):
-    wide, narrow = (judge(rule, Case("", 0, ends[k], ends[-1 - k], 5)) for k in (0, 1))
+    lowest, low, high, highest = ends
+    wide = decide(rule, Case("", 0, lowest, highest, published=5))
+    narrow = decide(rule, Case("", 0, low, high, published=5))
     if wide is NO:
         assert narrow in (NO, IN_PART)
     if narrow is UNCLEAR:
@@ -76,7 +78,7 @@ def test_less_evidence_never_refutes_what_more_evidence_leaves_standing(rule, en
 
 
 @pytest.mark.parametrize(
-    ("cases", "outcome"),
+    ("cases", "verdict"),
     [
         ([YES, YES, UNCLEAR], YES),
         ([NO, NO, UNCLEAR], NO),
@@ -86,8 +88,8 @@ def test_less_evidence_never_refutes_what_more_evidence_leaves_standing(rule, en
         ([], UNTESTED),
     ],
 )
-def test_several_cases(cases, outcome):
-    assert combine(cases) is outcome
+def test_several_cases(cases, verdict):
+    assert combine(cases) is verdict
 
 
 def table(values):
@@ -98,14 +100,40 @@ def test_a_mean_over_sets_meets_the_published_mean_over_the_same_sets():
     def values(results):
         return results.set_index("dataset")["value"]
 
-    ours, printed = table([1.0, 4, 7]), table([2.0, 5, 8.3, 100])
-    (plain,), (paired,) = (
-        measures.over_sets(values, paired=paired)(ours, printed) for paired in (False, True)
-    )
+    results = table([1.0, 4, 7])
+    published = table([2.0, 5, 8.3, 100])
+    (plain,) = measures.mean_beside_published(values)(results, published)
+    (paired,) = measures.mean_beside_published(values, paired=True)(results, published)
     assert (plain.value, plain.published) == pytest.approx((4, 5.1))
-    assert plain[2:4] == pytest.approx(stats.ttest_1samp([1, 4, 7], 0).confidence_interval())
-    gaps = stats.ttest_rel([1, 4, 7], [2, 5, 8.3]).confidence_interval()
-    assert paired[1:4] == pytest.approx((4, 5.1 + gaps.low, 5.1 + gaps.high))
+    assert (plain.low, plain.high) == pytest.approx(
+        stats.ttest_1samp([1, 4, 7], 0).confidence_interval()
+    )
+    interval = stats.ttest_rel([1, 4, 7], [2, 5, 8.3]).confidence_interval()
+    assert (paired.value, paired.low, paired.high) == pytest.approx(
+        (4, 5.1 + interval.low, 5.1 + interval.high)
+    )
+
+
+def test_a_paired_lead_averages_the_runs_and_leaves_out_a_set_with_one_fold():
+    scores = pd.DataFrame(
+        [
+            ("folded", "A", 0, 70.0),
+            ("folded", "A", 0, 74.0),
+            ("folded", "A", 1, 84.0),
+            ("folded", "B", 0, 70.0),
+            ("folded", "B", 1, 80.0),
+            ("held out", "A", 0, 90.0),
+            ("held out", "B", 0, 50.0),
+        ],
+        columns=["dataset", "method", "fold", "value"],
+    )
+    leads = paired_leads(scores, {"A over B": ("A", "B")})
+    # The leads are 2 and 4, whose variance is 2. Each fold has as many test as training rows.
+    half_width = stats.t.ppf(0.975, df=1) * np.sqrt((1 / 2 + 1) * 2)
+    assert set(leads["dataset"]) == {"folded"}
+    assert leads.set_index("variant")["value"].to_dict() == pytest.approx(
+        {"main": 3, "low": 3 - half_width, "high": 3 + half_width}
+    )
 
 
 def test_wilcoxons_interval_ends_where_his_test_begins_to_reject():
@@ -133,16 +161,17 @@ def test_the_matched_interval_covers_a_small_true_gain():
 
 
 def test_folds_that_all_show_no_gain_still_leave_an_interval():
-    hits, place = np.arange(100) < 70, {"dataset": "d", "setting": "main", "method": "m"}
+    hits = np.arange(100) < 70
+    labels = {"dataset": "d", "setting": "main", "method": "m"}
     runs = pd.DataFrame(
-        {**place, "run": run, "variant": variant, "value": 70.0, "hits": np.roll(hits, shift)}
+        {**labels, "run": run, "variant": variant, "value": 70.0, "hits": np.roll(hits, shift)}
         for variant, shift in {"source": 0, "no source": 5}.items()
         for run in range(5)
     )
     # 25 rows are gained and 25 lost, of 500. With Agresti and Min's halves that is 51 of 502.
-    reach = 100 * 1.96 * 51**0.5 / 502
+    half_width = 100 * 1.96 * 51**0.5 / 502
     assert source_gains(runs, 1 / 4)["value"].tolist()[:3] == pytest.approx(
-        [0, -reach, reach], abs=1e-3
+        [0, -half_width, half_width], abs=1e-3
     )
 
 

@@ -1,56 +1,62 @@
-"""The tables of chapters 6 and 7 under other readings.
+"""The tables of chapters 6 and 7 under other readings of what the thesis did.
 
-Each function takes the published cells that are wanted, and returns a results table with them.
+A *reading* is a guess at an unstated choice, and a *cell* is one published number.
+:mod:`thesisbook.experiments.transfer` defines *target*, *source*, *rule* and *draw*.
+
+Each public function takes the published ``cells`` that are wanted, and returns results that have
+them. ``changes`` are parameters of ``BunchingClassifier``. A ``scaler`` takes the place of z-scores.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from thesisbook.experiments import transfer
+from thesisbook.experiments.breast_cancer import tables as chapter_7
 from thesisbook.experiments.breast_cancer.experiment import fold_draw
-from thesisbook.experiments.breast_cancer.tables import accuracy_tables
-from thesisbook.experiments.bunching_hda.experiment import PROBLEMS, draw_rows
-from thesisbook.experiments.results import summarise
-from thesisbook.experiments.transfer import RULES, Draw
+from thesisbook.experiments.bunching_hda import experiment as chapter_6
+from thesisbook.experiments.labelled import LabelledSet
+from thesisbook.experiments.transfer import Draw, Rules, run_on_draws
+from thesislib._internal.typing import Classifier
 from thesislib.datasets import Dataset
 from thesislib.evaluation.splits import shuffled_folds
-from thesislib.evaluation.tasks import run_table
+
+# The folds of the cross-validation in the thesis's chapter 7.
+_N_FOLDS = 5
 
 
-def _scaled(draw: Draw, scaler: Any) -> Draw:
-    """Scale each domain by its own training rows."""
-    if scaler is None:
-        return draw
-    target, source = (clone(scaler).fit(X) for X, _ in (draw.train, draw.source))
+def _scaled(draw: Draw, scaler: BaseEstimator) -> Draw:
+    """Scale the target and the source, each by its own training rows."""
+    target_scaler = clone(scaler).fit(draw.train.X)
+    source_scaler = clone(scaler).fit(draw.source.X)
     return replace(
-        draw,
-        train=(target.transform(draw.train[0]), draw.train[1]),
-        test=(target.transform(draw.test[0]), draw.test[1]),
-        source=(source.transform(draw.source[0]), draw.source[1]),
-        settings={**draw.settings, "standardize": False},
+        draw.with_parameters(standardize=False),
+        train=LabelledSet(target_scaler.transform(draw.train.X), draw.train.y),
+        test=LabelledSet(target_scaler.transform(draw.test.X), draw.test.y),
+        source=LabelledSet(source_scaler.transform(draw.source.X), draw.source.y),
     )
 
 
-def _draws(cells: pd.DataFrame, repeats: int, seed: int, scaler: Any) -> list[Draw]:
-    """A baseline has no source. It takes the draws of any source with its target."""
-    sources = {problem.target: name for name, problem in PROBLEMS.items()}
-    return [
-        replace(_scaled(draw, scaler), place=draw.place | {"setting": setting})
-        for target, setting in cells[["dataset", "setting"]].drop_duplicates().to_numpy()
-        for draw, _ in draw_rows(
-            setting.removeprefix("source=") or sources[target], 1, repeats, seed
-        )
-    ]
+def _draws(
+    cells: pd.DataFrame, repeats: int, seed: int, scaler: BaseEstimator | None
+) -> list[Draw]:
+    # A baseline's cell has no source. It takes the draws of any source with its target.
+    any_source = {pair.target: name for name, pair in chapter_6.DOMAIN_PAIRS.items()}
+    draws = []
+    for target, setting in cells[["dataset", "setting"]].drop_duplicates().to_numpy():
+        source = setting.removeprefix("source=") or any_source[target]
+        for controlled in chapter_6.draw_rows(source, repeats=repeats, seed=seed):
+            draw = replace(controlled.main, setting=setting)
+            draws.append(draw if scaler is None else _scaled(draw, scaler))
+    return draws
 
 
-def _by_table(runs: pd.DataFrame) -> pd.DataFrame:
-    tables = {problem.target: problem.table for problem in PROBLEMS.values()}
-    return pd.concat(summarise(tables[name], part) for name, part in runs.groupby("dataset"))
+def _wanted(
+    cells: pd.DataFrame, methods: Mapping[str, str | Classifier]
+) -> dict[str, str | Classifier]:
+    return {name: method for name, method in methods.items() if name in set(cells["method"])}
 
 
 def bunching_rules(
@@ -59,25 +65,28 @@ def bunching_rules(
     repeats: int,
     seed: int,
     alphas: Sequence[float],
-    scaler: Any = None,
-    **changes: Any,
+    scaler: BaseEstimator | None = None,
+    **changes: object,
 ) -> pd.DataFrame:
-    """Tables 6.2 to 6.4 for Bunching.HDA, with ``changes`` to its parameters."""
-    draws = [
-        replace(draw, settings={**draw.settings, **changes})
-        for draw in _draws(cells, repeats, seed, scaler)
-    ]
-    tasks = [partial(transfer.alpha_grid, draw, alphas, RULES) for draw in draws]
-    return _by_table(transfer.best_alpha(run_table("Bunching.HDA", tasks)))
+    """Tables 6.2 to 6.4, for Bunching.HDA."""
+    draws = [draw.with_parameters(**changes) for draw in _draws(cells, repeats, seed, scaler)]
+    by_alpha = run_on_draws("Bunching.HDA", transfer.score_alphas, draws, alphas=alphas)
+    return chapter_6.accuracy_tables(transfer.best_alpha(by_alpha))
 
 
 def other_methods(
-    cells: pd.DataFrame, *, repeats: int, seed: int, models: Mapping[str, Any], scaler: Any = None
+    cells: pd.DataFrame,
+    *,
+    repeats: int,
+    seed: int,
+    models: Mapping[str, Classifier],
+    scaler: BaseEstimator | None = None,
 ) -> pd.DataFrame:
-    """Tables 6.2 to 6.4 for the rivals or the baselines."""
-    wanted = {name: models[name] for name in cells["method"]}
-    tasks = [partial(transfer.rivals, one, wanted) for one in _draws(cells, repeats, seed, scaler)]
-    return _by_table(run_table("Other methods", tasks))
+    """Tables 6.2 to 6.4, for the rivals or the baselines."""
+    draws = _draws(cells, repeats, seed, scaler)
+    models = _wanted(cells, models)
+    runs = run_on_draws("Other methods", transfer.score_models, draws, models=models)
+    return chapter_6.accuracy_tables(runs)
 
 
 def tumours(
@@ -85,25 +94,23 @@ def tumours(
     *,
     seed: int,
     alphas: Sequence[float],
-    rules: Mapping[str, Any],
-    baselines: Mapping[str, Any],
+    rules: Rules,
+    baselines: Mapping[str, Classifier],
     protein: Dataset,
     gene: Dataset,
-    **changes: Any,
+    **changes: object,
 ) -> pd.DataFrame:
-    """Tables 7.3 to 7.8 for one target. ``gene`` holds the chosen genes only."""
+    """Tables 7.3 to 7.8, for one target. ``gene`` holds the chosen genes only."""
     (name,) = cells["dataset"].unique()
     target, source = (protein, gene) if name == "protein" else (gene, protein)
     draws = [
-        fold_draw(name, fold, target, source, split, seed, changes)
-        for fold, split in enumerate(shuffled_folds(target.y, 5, seed))
+        fold_draw(name, target, source, fold, split, seed).with_parameters(**changes)
+        for fold, split in enumerate(shuffled_folds(target.y, _N_FOLDS, seed))
     ]
-    rules, baselines = (
-        {key: model for key, model in models.items() if key in set(cells["method"])}
-        for models in (rules, baselines)
+    rules = _wanted(cells, rules)
+    baselines = _wanted(cells, baselines)
+    by_alpha = run_on_draws(
+        "Bunching.HDA", transfer.score_alphas, draws, alphas=alphas, rules=rules
     )
-    grid = run_table(
-        "Bunching.HDA", [partial(transfer.alpha_grid, d, alphas, rules) for d in draws]
-    )
-    alone = run_table("Baselines", [partial(transfer.rivals, d, baselines) for d in draws])
-    return accuracy_tables(grid, alone)
+    baseline_runs = run_on_draws("Baselines", transfer.score_models, draws, models=baselines)
+    return chapter_7.accuracy_tables(by_alpha, baseline_runs)

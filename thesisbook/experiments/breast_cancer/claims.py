@@ -1,177 +1,228 @@
-"""The claims of chapter 7."""
+"""The claims of chapter 7, and how each is measured.
+
+The *mean lead* is that of the four rules over their four baselines. It is measured in accuracy
+("value") and in balanced accuracy ("balanced"). ``IMBALANCE`` is the first less the second.
+*Points* are percentage points. ``transfer`` defines *target*, *source* and *rule*, and ``experiment``
+defines a *reading*.
+"""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from thesisbook.display.adaptation import NEAREST, SHORT
-from thesisbook.display.tidy import grid
+from thesisbook.experiments import transfer_checks as checks
 from thesisbook.experiments.agreement import PROBABLY
-from thesisbook.experiments.breast_cancer.tables import ALL_RULES, IMBALANCE, OWN_ALPHA, PAIRS
+from thesisbook.experiments.breast_cancer.tables import (
+    ALL_RULES,
+    BASELINE_TABLES,
+    IMBALANCE,
+    OWN_ALPHA,
+    PAIRS,
+    lead_of_rules,
+)
 from thesisbook.experiments.claims import Check, Claim, Measure
 from thesisbook.experiments.measures import by_set, counted, each, in_words, stored
-from thesisbook.experiments.rules import Between, Effect, Gain, Matches
-from thesisbook.experiments.transfer_checks import POINTS, source_check, source_gain
+from thesisbook.experiments.rules import Between, Effect, Matches
+from thesisbook.experiments.transfer_checks import POINTS
+from thesisbook.results import NEAREST, SHORT, grid
 
-_DOMAINS = ("protein", "gene")
+_TARGETS = ("protein", "gene")
+# This unit has a wider tolerance, since one tumour of the smallest subtype weighs much in a balanced
+# accuracy.
+_BALANCED_POINTS = POINTS._replace(tolerance=1)
+# To explain a published lead, the source would have to add half of it: this many points.
+_HALF_PUBLISHED_LEAD = {"protein": 4, "gene": 1.2}
+# The least gain that the thesis reports for any rule, in points.
+_MIN_PUBLISHED_GAIN = 2
+# Costs of imbalance that are within this many points count as about the same.
+_IMBALANCE_SLACK = 3
+# A smaller gain from a separate α, in points, would not matter.
+_MIN_ALPHA_GAIN = 1
+_LEAD = "Lead of the four rules (points)"
+_SOURCE_TABLE = "All four rules, with and without the source"
 
 
-def _published_lead(target: str, measure: str, printed: pd.DataFrame) -> float:
+def _published_lead(target: str, measure: str, published: pd.DataFrame) -> float:
     if measure == IMBALANCE:
-        plain, balanced = (_published_lead(target, one, printed) for one in ("value", "balanced"))
-        return plain - balanced
-    scores = by_set(printed, "7.7" if measure == "value" else "7.8").loc[target]
-    return float(scores[list(PAIRS)].mean() - scores[list(PAIRS.values())].mean())
+        plain = _published_lead(target, "value", published)
+        return plain - _published_lead(target, "balanced", published)
+    return float(lead_of_rules(by_set(published, BASELINE_TABLES[measure]))[target])
 
 
-def _mean_lead(target: str, measure: str = "value", reading: str = "main") -> Measure:
-    printed = partial(_published_lead, target, measure)
-    labels = {"table": "mean lead", "dataset": target, "setting": reading, "method": measure}
-    return stored(f"{target}s", printed, **labels)
+def _mean_lead(
+    target: str, measure: str = "value", *, reading: str = "main", is_published: bool = True
+) -> Measure:
+    return stored(
+        f"{target}s",
+        partial(_published_lead, target, measure) if is_published else None,
+        table="mean lead",
+        dataset=target,
+        setting=reading,
+        method=measure,
+    )
 
 
-def _both(measure: str, *, is_published: bool = True) -> Measure:
-    if is_published:
-        return each(*(_mean_lead(target, measure) for target in _DOMAINS))
-    labels = {"table": "mean lead", "setting": "main", "method": measure}
-    return each(*(stored(f"{target}s", dataset=target, **labels) for target in _DOMAINS))
+def _on_both_targets(measure: str, *, is_published: bool = True) -> Measure:
+    return each(*(_mean_lead(target, measure, is_published=is_published) for target in _TARGETS))
 
 
 def _pair_lead(target: str, rule: str) -> Measure:
-    def printed(source: pd.DataFrame) -> float:
-        scores = by_set(source, "7.7").loc[target]
+    def published_lead(published: pd.DataFrame) -> float:
+        scores = by_set(published, "7.7").loc[target]
         return float(scores[rule] - scores[PAIRS[rule]])
 
     label = f"{target}s, {SHORT[rule]}"
-    return stored(label, printed, table="7.7, leads", dataset=target, method=rule)
+    return stored(label, published_lead, table="7.7, leads", dataset=target, method=rule)
 
 
-def _source_gain(target: str, reading: str = "main") -> Measure:
-    labels = {"table": "source gain", "dataset": target, "method": ALL_RULES, "setting": reading}
-    return stored(f"{target}s, four rules", **labels)
+def _mean_source_gain(target: str, *, reading: str = "main") -> Measure:
+    label = f"{target}s, four rules"
+    return stored(label, table="source gain", dataset=target, method=ALL_RULES, setting=reading)
 
 
-def _best_alphas(results: pd.DataFrame) -> pd.Series:
-    tables = (grid(results, "method", "setting", table=f"7.{number}") for number in range(3, 7))
-    return pd.Series([table.idxmax(axis=1).nunique() for table in tables])
+def _source_check(target: str) -> Check:
+    return checks.source_check(_mean_source_gain(target), bound=_HALF_PUBLISHED_LEAD[target])
 
 
-def _layout(results: pd.DataFrame) -> pd.Series:
-    """Distances to the nearest other centre, over those to the centre that should be nearest."""
-    apart = grid(results, "setting", "method", table="figure 7.1").to_numpy()
-    meeting = [np.delete(row, k).min() / row[k] for k, row in enumerate(apart)]
-    return pd.Series([*meeting, apart[2, :2].min() / apart[0, 1]])
+def _distinct_best_alphas(results: pd.DataFrame) -> pd.Series:
+    counts = [
+        grid(results, "method", "setting", table=table).idxmax(axis=1).nunique()
+        for table in ("7.3", "7.4", "7.5", "7.6")
+    ]
+    return pd.Series(counts)
 
 
-def _protein_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
-    described, probable = (
-        in_words(_mean_lead("protein", reading=reading), results, printed)
-        for reading in ("main", PROBABLY)
-    )
-    worth = in_words(_source_gain("protein"), results, printed)
+def _centre_ratios(results: pd.DataFrame) -> pd.Series:
+    """Return ratios of distances between the subtypes' centres, which the claim puts above 1.
+
+    Each subtype of the proteins has one: its distance to the nearest other subtype of the genes,
+    over that to its own. The last ratio is the distance from triple negative to the nearer luminal
+    subtype, over that between the two luminal ones.
+    """
+    # A row per subtype of the proteins, and a column per subtype of the genes.
+    distances = grid(results, "setting", "method", table="figure 7.1").to_numpy()
+    ratios = [np.delete(row, k).min() / row[k] for k, row in enumerate(distances)]
+    # The first two subtypes are the luminal ones, and the third is triple negative.
+    ratios.append(distances[2, :2].min() / distances[0, 1])
+    return pd.Series(ratios)
+
+
+def _protein_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    described = in_words(_mean_lead("protein"), results, published)
+    probable = in_words(_mean_lead("protein", reading=PROBABLY), results, published)
+    gain = in_words(_mean_source_gain("protein"), results, published)
     return (
         f"As the thesis describes the method, the mean lead is {described}, and the source adds "
-        f"{worth}. To fit its tables, we then added an intercept and trained for one round, not 50. "
+        f"{gain}. To fit its tables, we then added an intercept and trained for one round, not 50. "
         f"That makes the lead {probable}. After one round the source can hardly have acted."
     )
 
 
-def _gene_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
+def _gene_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    lead = in_words(_mean_lead("gene"), results, published)
     return (
-        f"The mean lead is {in_words(_mean_lead('gene'), results, printed)}. We have 1,492 of the "
-        "thesis's 17,815 genes, and choose among them on training rows only."
+        f"The mean lead is {lead}. We have 1,492 of the thesis's 17,815 genes, and choose among "
+        "them on training rows only."
     )
 
 
-_LEAD = "Lead of the four rules (points)"
+def _small_gain_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    gain = in_words(checks.source_gain("protein", NEAREST), results, published)
+    return (
+        "A few hundred tumours cannot rule out a small gain: under the nearest-neighbour rule it "
+        f"is {gain} on proteins."
+    )
+
 
 CLAIMS = [
     Claim(
         "On the proteins of breast tumours, Bunching.HDA beats classifiers that see the target alone",
-        ["Table 7.7", "All four rules, with and without the source"],
-        Check(
-            _LEAD, _mean_lead("protein"), Gain(2), POINTS, _mean_lead("protein", reading=PROBABLY)
+        ["Table 7.7", _SOURCE_TABLE],
+        number=checks.lead_check(_LEAD, _mean_lead("protein"))._replace(
+            probably=_mean_lead("protein", reading=PROBABLY)
         ),
-        "the gene data cause the gain",
-        source_check(4, _source_gain("protein"))._replace(
-            probably=_source_gain("protein", PROBABLY)
+        explanation="the gene data cause the gain",
+        reason=_source_check("protein")._replace(
+            probably=_mean_source_gain("protein", reading=PROBABLY)
         ),
         limit="The bound is half the published lead.",
         qualifier=_protein_qualifier,
     ),
     Claim(
         "On the genes of those tumours, it beats them too",
-        ["Table 7.7", "All four rules, with and without the source"],
-        Check(_LEAD, _mean_lead("gene"), Gain(2), POINTS),
-        "the protein data cause the gain",
-        source_check(1.2, _source_gain("gene")),
+        ["Table 7.7", _SOURCE_TABLE],
+        number=checks.lead_check(_LEAD, _mean_lead("gene")),
+        explanation="the protein data cause the gain",
+        reason=_source_check("gene"),
         limit="The bound is half the published lead.",
         qualifier=_gene_qualifier,
     ),
     Claim(
         "Two kinds of tumour data are better than one",
-        ["All four rules, with and without the source"],
-        None,
-        "the second kind adds 2 points or more",
-        source_check(2, *(source_gain(target, rule) for target in _DOMAINS for rule in PAIRS)),
-        qualifier=lambda *tables: (
-            "A few hundred tumours cannot rule out a small gain: under the nearest-neighbour rule "
-            f"it is {in_words(source_gain('protein', NEAREST), *tables)} on proteins."
+        [_SOURCE_TABLE],
+        explanation=f"the second kind adds {_MIN_PUBLISHED_GAIN} points or more",
+        reason=checks.source_check(
+            *(checks.source_gain(target, rule) for target in _TARGETS for rule in PAIRS),
+            bound=_MIN_PUBLISHED_GAIN,
         ),
+        qualifier=_small_gain_qualifier,
     ),
     Claim(
         "Each of the eight gains is significant",
         ["Table 7.7"],
-        Check(
+        number=checks.lead_check(
             "Lead by the thesis's t-test",
-            each(*(_pair_lead(target, rule) for target in _DOMAINS for rule in PAIRS)),
-            Gain(2),
-            POINTS,
+            *(_pair_lead(target, rule) for target in _TARGETS for rule in PAIRS),
         ),
     ),
     Claim(
         "The rules lead in balanced accuracy too",
         ["Table 7.8"],
-        Check(
-            "Lead in balanced accuracy", _both("balanced"), Gain(2), POINTS._replace(tolerance=1)
+        number=checks.lead_check(
+            "Lead in balanced accuracy", _on_both_targets("balanced"), unit=_BALANCED_POINTS
         ),
     ),
     Claim(
         "Imbalance costs the rules about as much as the baselines",
         ["Table 7.7", "Table 7.8"],
-        Check(
+        number=Check(
             "Accuracy less balanced accuracy, beyond the baselines'",
-            _both(IMBALANCE),
-            Matches(3),
-            POINTS._replace(tolerance=1),
+            _on_both_targets(IMBALANCE),
+            Matches(_IMBALANCE_SLACK),
+            _BALANCED_POINTS,
         ),
-        "the rules add no problem with rare classes",
-        Check(
+        explanation="the rules add no problem with rare classes",
+        reason=Check(
             "The same gap, against a limit",
-            _both(IMBALANCE, is_published=False),
-            Between(high=3),
-            POINTS._replace(tolerance=1),
+            _on_both_targets(IMBALANCE, is_published=False),
+            Between(high=_IMBALANCE_SLACK),
+            _BALANCED_POINTS,
         ),
     ),
     Claim(
         "The best α differs between the rules",
         ["Table 7.3", "Table 7.4"],
-        Check("Distinct best values in a table", counted(_best_alphas), Between(low=2), POINTS),
-        "each rule needs its own α",
-        Check(
+        number=Check(
+            "Distinct best values in a table",
+            counted(_distinct_best_alphas),
+            Between(low=2),
+            POINTS,
+        ),
+        explanation="each rule needs its own α",
+        reason=Check(
             "Gain of an α for each rule over one for all, chosen on other folds",
-            _both(OWN_ALPHA, is_published=False),
-            Effect(1),
+            _on_both_targets(OWN_ALPHA, is_published=False),
+            Effect(_MIN_ALPHA_GAIN),
             POINTS,
         ),
     ),
     Claim(
         "The domains meet in the code space, and the luminal subtypes lie together",
         ["Figure 7.1"],
-        Check(
+        number=Check(
             "Distance to the nearest wrong centre, over that to the right one",
-            counted(_layout),
+            counted(_centre_ratios),
             Between(low=1),
             POINTS,
         ),

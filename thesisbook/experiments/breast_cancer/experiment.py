@@ -1,166 +1,207 @@
-"""Proteins and genes of breast tumours, each as the other's source."""
+"""Proteins and genes of breast tumours, each as the other's source.
+
+A draw is a fold of the target, with the whole of the source. ``transfer`` defines the other terms.
+A *reading* is a way to settle what the thesis leaves open: "main" is the method as described.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
-from thesisbook.display.tidy import select
 from thesisbook.experiments import transfer
 from thesisbook.experiments.agreement import PROBABLY
 from thesisbook.experiments.breast_cancer import tables
-from thesisbook.experiments.results import Record, as_results, summarise
-from thesisbook.experiments.transfer import Draw
+from thesisbook.experiments.labelled import LabelledSet, take
+from thesisbook.experiments.transfer import ControlledDraw, Draw, Rules, run_on_draws
+from thesisbook.results import Record, as_results, select, summarise
+from thesislib._internal.typing import Classifier, Split
 from thesislib.datasets import Dataset
 from thesislib.datasets.tcga import SUBTYPES
-from thesislib.evaluation.splits import Split, shuffled_folds
+from thesislib.evaluation.splits import shuffled_folds
 from thesislib.evaluation.tasks import run_table, run_tasks
 
+# The control that lets the test rows help to choose the genes, as the thesis does.
 ALL_ROWS = "genes chosen on all rows"
-# The reading that appendix B confirms for proteins as the target.
+# The reading that appendix B confirms for proteins as the target. _protein_qualifier() in claims.py
+# puts it into words, and must change with it.
 PROBABLE = {"fit_intercept": True, "n_rounds": 1}
-_SETTINGS = transfer.published_settings("exhaustive", False, "±1")
+_PARAMETERS = transfer.published_settings("exhaustive", standardize=False, reference="±1")
 
 
-class Outcome(NamedTuple):
-    """The results, the per-fold values, and a fit on all rows with proteins as the target."""
+class TumourResults(NamedTuple):
+    """The ``results``, the table of ``runs`` behind them, and the points of Figure 7.1.
+
+    ``projections`` holds all rows as Bunching.HDA maps them into the space of the code words. Its
+    index has their domain, "protein" or "gene", and their subtype.
+    """
 
     results: pd.DataFrame
-    per_fold: pd.DataFrame
-    model: Any
+    runs: pd.DataFrame
+    projections: pd.DataFrame
 
 
-def _chosen_genes(selector: Any, X: np.ndarray, y: np.ndarray, train: np.ndarray) -> np.ndarray:
-    return clone(selector).fit(X[train], y[train]).transform(X)
+class _Draws(NamedTuple):
+    """A draw per fold, for each target. In ``leaky``, the test rows helped to choose the genes."""
+
+    protein: list[ControlledDraw]
+    gene: list[ControlledDraw]
+    leaky: list[Draw]
 
 
 def fold_draw(
-    name: str,
-    fold: int,
-    target: Dataset,
-    source: Dataset,
-    split: Split,
-    seed: int,
-    changes: Mapping[str, Any] | None = None,
+    name: str, target: Dataset, source: Dataset, fold: int, split: Split, seed: int
 ) -> Draw:
-    train, test = ((target.X[rows], target.y[rows]) for rows in split)
-    place, settings = (
-        {"dataset": name, "setting": "", "run": fold},
-        {**_SETTINGS, **(changes or {})},
+    train_rows, test_rows = split
+    return Draw(
+        dataset=name,
+        setting="",
+        run=fold,
+        train=take(target, train_rows),
+        test=take(target, test_rows),
+        source=LabelledSet(source.X, source.y),
+        parameters=_PARAMETERS,
+        seed=seed + fold,
     )
-    return Draw(place, train, test, (source.X, source.y), settings, seed + fold)
 
 
-def _draw(
-    name: str, fold: int, target: Dataset, source: Dataset, split: Split, seed: int
-) -> tuple[Draw, dict[str, Draw]]:
-    draw = fold_draw(name, fold, target, source, split, seed)
-    tested = np.isin(np.asarray(source.groups), np.asarray(target.groups)[split[1]])
-    others = np.random.default_rng([seed, fold]).permutation(np.flatnonzero(~tested))
-    dropped = others[: tested.sum()], np.flatnonzero(tested)
-    return draw, {
-        variant: replace(draw, source=(np.delete(source.X, rows, 0), np.delete(source.y, rows)))
-        for variant, rows in zip(transfer.COMPARISONS["test items removed"], dropped, strict=True)
+def _controlled_draw(
+    name: str, target: Dataset, source: Dataset, fold: int, split: Split, seed: int
+) -> ControlledDraw:
+    """Return a fold's draw, with the two smaller sources of its control.
+
+    One lacks the patients that the fold tests. The other lacks as many patients that it does not
+    test.
+    """
+    draw = fold_draw(name, target, source, fold, split, seed)
+    _, test_rows = split
+    is_tested = np.isin(np.asarray(source.groups), np.asarray(target.groups)[test_rows])
+    untested = np.random.default_rng([seed, fold]).permutation(np.flatnonzero(~is_tested))
+    dropped = {
+        transfer.WITH_TEST_ITEMS: untested[: is_tested.sum()],
+        transfer.WITHOUT_TEST_ITEMS: np.flatnonzero(is_tested),
     }
+    overlap = {}
+    for variant, rows in dropped.items():
+        smaller = LabelledSet(np.delete(source.X, rows, axis=0), np.delete(source.y, rows))
+        overlap[variant] = replace(draw, source=smaller)
+    return ControlledDraw(draw, overlap)
 
 
-def _selection_control(draw: Draw) -> list:
-    return draw.decode(draw.fit(), ALL_ROWS)
+def _choose_genes(selector: BaseEstimator, gene: Dataset, train_rows: np.ndarray) -> Dataset:
+    return replace(gene, X=clone(selector).fit(*take(gene, train_rows)).transform(gene.X))
 
 
-def _source_control(draw: Draw, rules: Mapping[str, Any], reading: str) -> list[Record]:
-    """At α = 1, each rule with the source and without. Keeps which test rows it gets right."""
+def _draw_folds(
+    protein: Dataset, gene: Dataset, selector: BaseEstimator, folds: int, seed: int
+) -> _Draws:
+    """Return the draws of both targets, with the genes that ``selector`` chooses for each.
+
+    Where the genes are the target, they are chosen on each fold's training rows. Where they are the
+    source, none of their rows is tested, so they are chosen on all rows.
+    """
+    gene_splits = list(shuffled_folds(gene.y, folds, seed))
+    tasks = [partial(_choose_genes, selector, gene, np.arange(len(gene.y)))]
+    tasks += [partial(_choose_genes, selector, gene, train_rows) for train_rows, _ in gene_splits]
+    chosen_on_all, *chosen_by_fold = run_tasks("Gene selection", tasks)
+
+    draws = _Draws(protein=[], gene=[], leaky=[])
+    for fold, split in enumerate(shuffled_folds(protein.y, folds, seed)):
+        draws.protein.append(_controlled_draw("protein", protein, chosen_on_all, fold, split, seed))
+    for fold, split in enumerate(gene_splits):
+        chosen = chosen_by_fold[fold]
+        draws.gene.append(_controlled_draw("gene", chosen, protein, fold, split, seed))
+        draws.leaky.append(fold_draw("gene", chosen_on_all, protein, fold, split, seed))
+    return draws
+
+
+def _score_leaky(draw: Draw) -> list[Record]:
+    return draw.score_rules(draw.fit(), ALL_ROWS)
+
+
+def _score_with_and_without_source(draw: Draw, rules: Rules, reading: str) -> list[Record]:
+    """Score each rule at α = 1, once with the source and once without.
+
+    Each record also has its ``hits``, which say which test rows were classified rightly.
+    """
+    models = {"source": draw.fit(), "no source": draw.fit(with_source=False)}
     records = []
-    for variant, model in {"source": draw.fit(), "no source": draw.fit(False)}.items():
+    for variant, model in models.items():
         for name, rule in rules.items():
-            predicted = model.with_rule(rule).predict(draw.test[0])
-            extras = {"setting": reading, "hits": predicted == draw.test[1]}
-            records.append(draw.score(predicted, name, variant) | extras)
+            predicted = model.with_rule(rule).predict(draw.test.X)
+            record = draw.score(predicted, name, variant)
+            records.append(record | {"setting": reading, "hits": predicted == draw.test.y})
     return records
 
 
-def _centre_distances(model: Any, labels: Sequence[np.ndarray]) -> pd.DataFrame:
-    """How far each subtype's mean protein row is from each subtype's mean gene row."""
-    protein, gene = (
-        pd.DataFrame(words).groupby(y).mean()
-        for words, y in zip(model.projections_, labels, strict=True)
-    )
-    apart = pd.DataFrame(cdist(protein, gene), SUBTYPES, SUBTYPES).rename_axis(
-        index="setting", columns="method"
-    )
-    return as_results("figure 7.1", apart.stack().rename("value").reset_index())
+def _project_all_rows(draw: Draw, protein: Dataset) -> pd.DataFrame:
+    """Return the points of Figure 7.1, from a fit on all rows with the proteins as the target.
+
+    The ``draw`` gives the source.
+    """
+    model = replace(draw, train=LabelledSet(protein.X, protein.y)).fit()
+    protein_points, gene_points = model.projections_
+    by_domain = {
+        "protein": pd.DataFrame(protein_points, index=np.take(SUBTYPES, protein.y)),
+        "gene": pd.DataFrame(gene_points, index=np.take(SUBTYPES, draw.source.y)),
+    }
+    return pd.concat(by_domain, names=["domain", "subtype"])
 
 
-def run(
+def run_tumours(
     protein: Dataset,
     gene: Dataset,
-    rules: Mapping[str, Any],
-    baselines: Mapping[str, Any],
-    selector: Any,
+    *,
+    rules: Rules,
+    baselines: Mapping[str, Classifier],
+    selector: BaseEstimator,
     alphas: Sequence[float],
     folds: int,
     seed: int,
-) -> Outcome:
+) -> TumourResults:
     """Return Tables 7.3 to 7.8 and their controls. ``selector`` chooses the genes in each fold."""
-    gene_splits = list(shuffled_folds(gene.y, folds, seed))
-    trained_on = [np.arange(len(gene.y)), *(train for train, _ in gene_splits)]
-    tasks = [partial(_chosen_genes, selector, gene.X, gene.y, rows) for rows in trained_on]
-    whole, *by_fold = (replace(gene, X=X) for X in run_tasks("Gene selection", tasks))
-    pairs = [
-        _draw("protein", fold, protein, whole, split, seed)
-        for fold, split in enumerate(shuffled_folds(protein.y, folds, seed))
-    ] + [
-        _draw("gene", fold, by_fold[fold], protein, split, seed)
-        for fold, split in enumerate(gene_splits)
-    ]
-    draws = [draw for draw, _ in pairs]
-    leaky = [
-        _draw("gene", fold, whole, protein, split, seed)[0]
-        for fold, split in enumerate(gene_splits)
-    ]
-    by_alpha = run_table(
-        "Bunching.HDA", [partial(transfer.alpha_grid, d, alphas, rules) for d in draws]
+    by_target = _draw_folds(protein, gene, selector, folds, seed)
+    controlled = by_target.protein + by_target.gene
+    draws = [draw.main for draw in controlled]
+    probable = [draw.main.with_parameters(**PROBABLE) for draw in by_target.protein]
+
+    score_alphas = partial(transfer.score_alphas, alphas=alphas, rules=rules)
+    by_alpha = run_on_draws("Bunching.HDA", score_alphas, draws)
+    probable_by_alpha = run_on_draws("As probably run", score_alphas, probable)
+    baseline_runs = run_on_draws("Baselines", transfer.score_models, draws, models=baselines)
+    validation = run_on_draws("Choosing alpha", transfer.validate_alphas, draws, alphas=alphas)
+    tasks = [partial(transfer.score_controls, draw) for draw in controlled]
+    tasks += [partial(_score_leaky, draw) for draw in by_target.leaky]
+    controls = run_table("Controls", tasks)
+    tasks = [partial(_score_with_and_without_source, draw, rules, "main") for draw in draws]
+    tasks += [partial(_score_with_and_without_source, draw, rules, PROBABLY) for draw in probable]
+    source_runs = run_table("With and without the source", tasks)
+    projections = _project_all_rows(by_target.protein[0].main, protein)
+
+    test_to_train = 1 / (folds - 1)
+    best = tables.at_best_alpha(by_alpha, baseline_runs)
+    probable_best = tables.at_best_alpha(
+        probable_by_alpha, select(baseline_runs, dataset="protein")
     )
-    alone = run_table("Baselines", [partial(transfer.rivals, draw, baselines) for draw in draws])
-    validation = run_table(
-        "Choosing alpha", [partial(transfer.validate_alpha, d, alphas) for d in draws]
-    )
-    controls = run_table(
-        "Controls",
-        [partial(transfer.controls, *pair) for pair in pairs]
-        + [partial(_selection_control, draw) for draw in leaky],
-    )
-    probable = [replace(d, settings={**d.settings, **PROBABLE}) for d in draws[:folds]]
-    short = run_table(
-        "As probably run", [partial(transfer.alpha_grid, d, alphas, rules) for d in probable]
-    )
-    sources = run_table(
-        "With and without the source",
-        [partial(_source_control, draw, rules, "main") for draw in draws]
-        + [partial(_source_control, draw, rules, PROBABLY) for draw in probable],
-    )
-    ratio, best = 1 / (folds - 1), tables.at_best_alpha(by_alpha, alone)
-    leads = tables.mean_leads(best, "main", ratio) + tables.own_alpha_gains(by_alpha, ratio)
-    leads += tables.mean_leads(
-        tables.at_best_alpha(short, select(alone, dataset="protein")), PROBABLY, ratio
-    )
-    means, gains = transfer.control_results(by_alpha, validation, controls, ratio)
+    leads = tables.mean_leads(best, "main", test_to_train)
+    leads += tables.own_alpha_gains(by_alpha, test_to_train)
+    leads += tables.mean_leads(probable_best, PROBABLY, test_to_train)
+    control_results = transfer.control_results(by_alpha, validation, controls, test_to_train)
+    # The gains over no source come from source_gains(), which has all rules and wider intervals.
+    control_results = control_results[control_results["setting"] != "versus=no source"]
     parts = [
-        tables.accuracy_tables(by_alpha, alone),
-        *tables.pair_leads(best),
+        tables.accuracy_tables(by_alpha, baseline_runs),
+        tables.pair_leads(best),
         as_results("mean lead", leads),
-        means,
-        summarise("source control", sources),
-        tables.source_gains(sources, ratio),
-        gains[gains["setting"] != "versus=no source"],
+        select(control_results, table="controls"),
+        summarise("source control", source_runs),
+        tables.source_gains(source_runs, test_to_train),
+        select(control_results, table="source gain"),
+        tables.centre_distances(projections),
     ]
-    model = replace(draws[0], train=(protein.X, protein.y)).fit()
-    parts.append(_centre_distances(model, [protein.y, gene.y]))
-    return Outcome(
-        pd.concat(parts, ignore_index=True), pd.concat([by_alpha, alone, controls]), model
-    )
+    runs = pd.concat([by_alpha, baseline_runs, controls])
+    return TumourResults(pd.concat(parts, ignore_index=True), runs, projections)

@@ -1,102 +1,112 @@
-"""Chapter 6: the claims, and how each is measured."""
+"""The claims of chapter 6, and how each is measured.
 
-from typing import Any
+``transfer`` defines *target*, *source* and *rule*. ``convergence`` defines the *cuts* of the data
+set Segment, and the *rounds* and *steps* of training. The *fall* is that of the loss during
+training.
+"""
 
 import pandas as pd
 
-from thesisbook.display.adaptation import NEAREST, PROTOTYPE
-from thesisbook.display.tidy import grid, select
 from thesisbook.experiments import transfer_checks as checks
-from thesisbook.experiments.bunching_hda.experiment import (
-    CODES,
-    EARLY_ROUNDS,
-    EARLY_STEPS,
-    PROBLEMS,
-)
+from thesisbook.experiments.bunching_hda.convergence import EARLY_ROUNDS, EARLY_STEPS
+from thesisbook.experiments.bunching_hda.experiment import DOMAIN_PAIRS
 from thesisbook.experiments.claims import Check, Claim
-from thesisbook.experiments.measures import at_most, each, in_words, mean_case
+from thesisbook.experiments.measures import at_most, in_words, mean_case
 from thesisbook.experiments.rules import Between, Case, Effect, Gain
 from thesisbook.experiments.transfer import RULES
+from thesisbook.results import NEAREST, PROTOTYPE, grid, select
+
+# The thesis puts no figure on "quickly". We ask that two thirds of the fall come early.
+_MIN_EARLY_PERCENT = 66.7
+# A loss that is lower by less than this, in percent, would not matter.
+_MIN_SAVING = 1
+_TARGET = "mfeat-mor"
+_SOURCES = [name for name, pair in DOMAIN_PAIRS.items() if pair.target == _TARGET]
+_LEAD = "Lead on Mfeat (points)"
+_LEAD_OVER_KNN = checks.rule_lead(_TARGET, NEAREST, "kNN.T")
 
 
-def _slowest(variant: str) -> Any:
-    def measure(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:
+def _early_fall_check(quantity: str, variant: str) -> Check:
+    """Check that most of the fall comes early, as the results under ``variant`` give it.
+
+    Each cut of Segment gives one value: that of its slowest code and α.
+    """
+
+    def measure(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
         falls = select(results, table="figure 6.4", variant=variant)
         return [mean_case("at the slowest code and α", falls.groupby("dataset")["value"].min())]
 
-    return at_most(measure, 100)
+    return Check(quantity, at_most(measure, 100), Between(low=_MIN_EARLY_PERCENT))
 
 
-def _lower_loss(results: pd.DataFrame, _: pd.DataFrame) -> list[Case]:
-    minimal, exhaustive = (
-        grid(results, "dataset", "setting", table="figure 6.4", method=name) for name in CODES
-    )
+def _saving_of_exhaustive_code(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+    minimal = grid(results, "dataset", "setting", table="figure 6.4", method="mECOC")
+    exhaustive = grid(results, "dataset", "setting", table="figure 6.4", method="eECOC")
     savings = 100 * (1 - exhaustive / minimal)
     return [mean_case(name.replace("alpha=", "α = "), savings[name]) for name in savings]
 
 
-# The thesis puts no figure on "quickly".
-_MOST_OF_IT = Between(low=66.7)
-_TARGET = "mfeat-mor"
-_VIEWS = [name for name, problem in PROBLEMS.items() if problem.target == _TARGET]
-_OVER_NEIGHBOURS = checks.rule_lead(_TARGET, NEAREST, "kNN.T")
-_WITH_ALL = "no source, with all sources"
+def _source_check() -> Check:
+    from_one = [checks.source_gain(_TARGET, rule) for rule in RULES]
+    from_all = [
+        checks.source_gain(
+            _TARGET, rule, versus="no source, with all sources", suffix=", five sources"
+        )
+        for rule in RULES
+    ]
+    return checks.source_check(*from_one, *from_all)
+
+
+def _qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    lead = in_words(_LEAD_OVER_KNN, results, published)
+    gain = in_words(checks.source_gain(_TARGET, NEAREST), results, published)
+    return (
+        f"It leads a nearest-neighbour baseline with unscaled features by {lead}. The same model "
+        f"gains {gain} from its source."
+    )
+
 
 CLAIMS = [
     Claim(
         "Bunching.HDA converges quickly",
         ["Figure 6.2", "Figure 6.4"],
-        Check("Share of the fall in 10 rounds (%)", _slowest(EARLY_ROUNDS), _MOST_OF_IT),
-        "its gradient descent converges quickly",
-        Check(
-            "Share of the first round's fall in half its steps (%)",
-            _slowest(EARLY_STEPS),
-            _MOST_OF_IT,
+        number=_early_fall_check("Share of the fall in 10 rounds (%)", EARLY_ROUNDS),
+        explanation="its gradient descent converges quickly",
+        reason=_early_fall_check(
+            "Share of the first round's fall in half its steps (%)", EARLY_STEPS
         ),
     ),
     Claim(
         "The exhaustive code reaches a lower loss per column",
         ["Figure 6.4"],
-        Check("Loss under the minimal code's (%)", _lower_loss, Effect(1)),
+        number=Check(
+            "Loss under the minimal code's (%)", _saving_of_exhaustive_code, Effect(_MIN_SAVING)
+        ),
         limit="It rests on our guess of the reference logits.",
     ),
     Claim(
         "On digits, Bunching.HDA beats classifiers that see the target alone",
         ["Table 6.4", "Source gain on Mfeat-mor"],
-        Check(
-            "Lead on Mfeat (points)",
-            each(_OVER_NEIGHBOURS, checks.rule_lead(_TARGET, PROTOTYPE, "Bunching.T")),
-            Gain(2),
-            checks.POINTS,
+        number=checks.lead_check(
+            _LEAD, _LEAD_OVER_KNN, checks.rule_lead(_TARGET, PROTOTYPE, "Bunching.T")
         ),
-        "the source data cause the gain",
-        checks.source_check(
-            1,
-            *(checks.source_gain(_TARGET, rule) for rule in RULES),
-            *(checks.source_gain(_TARGET, rule, _WITH_ALL, "five sources") for rule in RULES),
-        ),
-        qualifier=lambda *tables: (
-            f"It leads a nearest-neighbour baseline with unscaled features by "
-            f"{in_words(_OVER_NEIGHBOURS, *tables)}. The same model gains "
-            f"{in_words(checks.source_gain(_TARGET, NEAREST), *tables)} from its source."
-        ),
+        explanation="the source data cause the gain",
+        reason=_source_check(),
+        qualifier=_qualifier,
     ),
     Claim(
         "It beats HFA and SHFR on Mfeat",
         ["Bunching.HDA against its rivals"],
-        checks.rival_check(Gain(2), *_VIEWS),
+        number=checks.rival_check(Gain(checks.SLACK), *_SOURCES),
         limit=checks.REBUILT,
     ),
     Claim(
         "NN is the better rule on Mfeat",
         ["Table 6.4"],
-        Check(
-            "Lead on Mfeat (points)",
-            checks.rule_lead(_TARGET, PROTOTYPE, NEAREST, reverse=True),
-            Gain(2),
-            checks.POINTS,
+        number=checks.lead_check(
+            _LEAD, checks.rule_lead(_TARGET, PROTOTYPE, NEAREST, reverse=True)
         ),
-        "Pr suits a low loss, and NN a high one",
+        explanation="Pr suits a low loss, and NN a high one",
         limit="The thesis gives no losses, and no line between low and high.",
     ),
 ]

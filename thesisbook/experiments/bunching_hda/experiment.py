@@ -1,227 +1,196 @@
-"""Chapter 6: the draws of a few target rows per class, the runs on them, and convergence."""
+"""Tables 6.2 to 6.4: draws of a few target rows per class, and the accuracy of each method on them.
+
+``transfer`` defines the terms, and holds the tasks. The intervals treat the draws as independent,
+although all come from one data set. So they hold for that data set only.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from thesisbook.display.adaptation import NEAREST, PROTOTYPE
-from thesisbook.display.tidy import select
 from thesisbook.experiments import transfer
-from thesisbook.experiments.results import as_results, interval_records, summarise
-from thesisbook.experiments.transfer import RULES, Draw
-from thesislib import BunchingClassifier
-from thesislib._parameters import check_choice, check_count, check_fraction
-from thesislib.adaptation.domains import Table
+from thesisbook.experiments.labelled import LabelledSet, take
+from thesisbook.experiments.transfer import RIVALS, RULES, ControlledDraw, Draw, run_on_draws
+from thesisbook.results import NEAREST, PROTOTYPE, as_results, paired_lead, select, summarise
+from thesislib._internal.parameters import check_choice, check_count, check_fraction
+from thesislib._internal.typing import Classifier
 from thesislib.datasets import Dataset, load_office, load_uci, load_wikipedia
 from thesislib.evaluation.splits import shuffled_folds
-from thesislib.evaluation.tasks import run_table, run_tasks
-
-Draws = list[tuple[Draw, dict[str, Draw]]]
-EARLY_ROUNDS = "percent of the fall in 10 rounds"
-EARLY_STEPS = "percent of the first round's fall in 5 steps"
-CODES = {"mECOC": "minimal", "eECOC": "exhaustive"}
+from thesislib.evaluation.tasks import run_table
 
 
-class Problem(NamedTuple):
-    """A row of Tables 6.2 to 6.4. Without ``n_source``, the source shows the target's own items."""
+class DomainPair(NamedTuple):
+    """A source's row in one of the thesis's tables.
+
+    ``table`` is that table's number, and ``target`` names the target. ``load`` loads the source or
+    the target by its name. ``reference`` is a key of ``transfer.REFERENCES``.
+
+    ``n_target`` and ``n_source`` are the training rows per class. If ``n_source`` is None, the whole
+    source is used, and it describes the target's own items, row for row.
+    """
 
     table: str
     load: Callable[[str], Dataset]
     target: str
-    n_target: int
-    n_source: int | None
-    reference: str
+    n_target: int = 10
+    n_source: int | None = None
+    reference: str = "0/1"
 
 
-PROBLEMS = {
-    "amazon": Problem("6.2", load_office, "dslr", 3, 20, "±4"),
-    "image": Problem("6.3", load_wikipedia, "text", 10, None, "0/1"),
-    **{
-        f"mfeat-{view}": Problem("6.4", load_uci, "mfeat-mor", 10, None, "0/1")
-        for view in ("fou", "fac", "pix", "kar", "zer")
-    },
+_MFEAT = DomainPair("6.4", load_uci, "mfeat-mor")
+# By the name of the source.
+DOMAIN_PAIRS = {
+    "amazon": DomainPair("6.2", load_office, "dslr", n_target=3, n_source=20, reference="±4"),
+    "image": DomainPair("6.3", load_wikipedia, "text"),
+    **{f"mfeat-{view}": _MFEAT for view in ("fou", "fac", "pix", "kar", "zer")},
 }
 
 
-def _per_class(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    return np.concatenate([rng.permutation(np.flatnonzero(y == k))[:count] for k in np.unique(y)])
+def _rows_per_class(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    by_class = [rng.permutation(np.flatnonzero(y == label)) for label in np.unique(y)]
+    return np.concatenate([rows[:count] for rows in by_class])
 
 
-def draw_rows(source_name: str, source_share: float, repeats: int, seed: int) -> Draws:
-    """Return each run's draw, with its pair of draws for the control on shared items."""
-    check_choice("source", source_name, PROBLEMS)
-    check_count("repeats", repeats, 2)
+def draw_rows(
+    source_name: str, *, repeats: int, seed: int, source_share: float = 1
+) -> list[ControlledDraw]:
+    """Draw the training rows ``repeats`` times. The rest of the target is the test.
+
+    A ``source_share`` below 1 thins the source, for a quick run.
+    """
+    check_choice("source", source_name, DOMAIN_PAIRS)
+    check_count("repeats", repeats, minimum=2)
     if source_share != 1:
         check_fraction("source_share", source_share)
-    problem = PROBLEMS[source_name]
-    target, source = problem.load(problem.target), problem.load(source_name)
-    settings = transfer.published_settings("one-vs-all", True, problem.reference)
+    # The source is thinned by keeping one row in every ``step``.
+    step = round(1 / source_share)
+    pair = DOMAIN_PAIRS[source_name]
+    target = pair.load(pair.target)
+    source = pair.load(source_name)
+    parameters = transfer.published_settings(
+        "one-vs-all", standardize=True, reference=pair.reference
+    )
+
     draws = []
     for run in range(repeats):
         rng = np.random.default_rng([seed, run])
-        train = _per_class(target.y, problem.n_target, rng)
-        test = np.setdiff1d(np.arange(len(target.y)), train)
-        rows = (
-            _per_class(source.y, problem.n_source, rng)
-            if problem.n_source
-            else np.arange(len(source.y))
-        )
-        rows = rows[:: round(1 / source_share)]
+        train_rows = _rows_per_class(target.y, pair.n_target, rng)
+        test_rows = np.setdiff1d(np.arange(len(target.y)), train_rows)
+        source_rows = np.arange(len(source.y))
+        if pair.n_source:
+            source_rows = _rows_per_class(source.y, pair.n_source, rng)
         draw = Draw(
-            {"dataset": problem.target, "setting": f"source={source_name}", "run": run},
-            train=(target.X[train], target.y[train]),
-            test=(target.X[test], target.y[test]),
-            source=(source.X[rows], source.y[rows]),
-            settings=settings,
+            dataset=pair.target,
+            setting=f"source={source_name}",
+            run=run,
+            train=take(target, train_rows),
+            test=take(target, test_rows),
+            source=take(source, source_rows[::step]),
+            parameters=parameters,
             seed=seed + run,
         )
         overlap = {}
-        if not problem.n_source:
-            tested, others = (
-                test[half] for half in next(shuffled_folds(target.y[test], 2, seed, run))
-            )
-            size = min(len(tested), len(others))
-            for variant, items in zip(
-                transfer.COMPARISONS["test items removed"], (tested, others), strict=True
-            ):
-                rows = np.r_[train, items[: size : round(1 / source_share)]]
+        if not pair.n_source:
+            # Test on half of the test rows. The source holds either that half or the other.
+            first_half, second_half = next(shuffled_folds(draw.test.y, 2, seed, run))
+            size = min(len(first_half), len(second_half))
+            halves = {
+                transfer.WITH_TEST_ITEMS: first_half,
+                transfer.WITHOUT_TEST_ITEMS: second_half,
+            }
+            for variant, half in halves.items():
+                rows = np.concatenate([train_rows, test_rows[half[:size:step]]])
                 overlap[variant] = replace(
-                    draw,
-                    test=(target.X[tested], target.y[tested]),
-                    source=(source.X[rows], source.y[rows]),
+                    draw, test=take(draw.test, first_half), source=take(source, rows)
                 )
-        draws.append((draw, overlap))
+        draws.append(ControlledDraw(draw, overlap))
     return draws
 
 
-def _winner_tests(runs: pd.DataFrame) -> pd.DataFrame:
-    """Test the better Bunching rule against the better of HFA and SHFR, for each source."""
+def accuracy_tables(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return each method's mean accuracy over the runs, under the number of its target's table."""
+    tables = {pair.target: pair.table for pair in DOMAIN_PAIRS.values()}
+    return pd.concat(
+        summarise(tables[target], select(runs, dataset=target))
+        for target in runs["dataset"].unique()
+    )
+
+
+def _leads_over_rivals(runs: pd.DataFrame) -> pd.DataFrame:
+    """The better rule against the better of HFA and SHFR, for each source."""
     records = []
     for (dataset, setting), part in runs.groupby(["dataset", "setting"], sort=False):
-        scores = part.pivot_table("value", "run", "method")
-        if "HFA" in scores:
-            ours, rival = (
-                scores[names].mean().idxmax() for names in (list(RULES), ["HFA", "SHFR"])
-            )
-            place = {"dataset": dataset, "setting": setting, "method": "lead over HFA and SHFR"}
-            records += interval_records(place, scores[ours], scores[rival], 0)
+        means = part.pivot_table(values="value", index="run", columns="method").mean()
+        if "HFA" in means:
+            key = {"dataset": dataset, "setting": setting, "method": "lead over HFA and SHFR"}
+            records += paired_lead(key, part, means[list(RULES)].idxmax(), means[RIVALS].idxmax())
     return as_results("section 6.5.3", records)
 
 
-def _leads(runs: pd.DataFrame) -> pd.DataFrame:
-    """The rules against their baselines and each other, with each draw's mean over the sources."""
+def _leads_of_rules(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return each rule's lead over its baseline, and the prototype rule's over the other rule.
+
+    The scores of each draw are first averaged over the sources.
+    """
     records = []
     for dataset, part in runs.groupby("dataset", sort=False):
-        scores = part.pivot_table("value", "run", "method")
-        for rule, rival in ((NEAREST, "kNN.T"), (PROTOTYPE, "Bunching.T"), (PROTOTYPE, NEAREST)):
-            if rival in scores:
-                place = {"dataset": dataset, "method": rule, "setting": f"versus={rival}"}
-                records += interval_records(place, scores[rule], scores[rival], 0)
+        for rule, rival in [(NEAREST, "kNN.T"), (PROTOTYPE, "Bunching.T"), (PROTOTYPE, NEAREST)]:
+            if rival in set(part["method"]):
+                key = {"dataset": dataset, "method": rule, "setting": f"versus={rival}"}
+                records += paired_lead(key, part, rule, rival)
     return as_results("leads", records)
 
 
-def _together(drawn: Mapping[str, Draws], name: str) -> list[partial[Any]]:
-    """A task per draw of ``name``, with every source of its target, if there are several."""
-    alike = [key for key in drawn if PROBLEMS[key].target == PROBLEMS[name].target]
+def _sources_beside(draw: Draw, draws: Sequence[Draw]) -> list[LabelledSet]:
+    """Return every source that the draw's target has in that run, its own among them."""
     return [
-        partial(transfer.with_all_sources, draw, [drawn[key][run][0].source for key in alike])
-        for run, (draw, _) in enumerate(drawn[name])
-        if len(alike) > 1
+        other.source for other in draws if other.dataset == draw.dataset and other.run == draw.run
     ]
 
 
-def run(
-    drawn: Mapping[str, Draws],
+def run_accuracy(
+    draws_by_source: Mapping[str, Sequence[ControlledDraw]],
+    *,
     alphas: Sequence[float],
-    rivals: Mapping[str, Any],
-    baselines: Mapping[str, Any],
+    rivals: Mapping[str, Classifier],
+    baselines: Mapping[str, Classifier],
     controlled: Sequence[str],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each source's table, with baselines and controls for the ``controlled``, and the runs."""
-    draws = [draw for pairs in drawn.values() for draw, _ in pairs]
-    checked = [pair for name in controlled for pair in drawn[name]]
-    by_alpha = run_table(
-        "Bunching.HDA", [partial(transfer.alpha_grid, d, alphas, RULES) for d in draws]
-    )
-    others = run_table(
-        "Other methods",
-        [partial(transfer.rivals, draw, rivals) for draw in draws]
-        + [
-            partial(transfer.rivals, replace(d, place=d.place | {"setting": ""}), baselines)
-            for d, _ in checked
-        ],
-    )
-    validation = run_table(
-        "Choosing alpha", [partial(transfer.validate_alpha, d, alphas) for d, _ in checked]
-    )
-    controls = run_table(
-        "Controls",
-        [partial(transfer.controls, *pair) for pair in checked]
-        + [task for name in controlled for task in _together(drawn, name)],
-    )
+    """Return the results, and the table of runs behind them.
 
-    main = pd.concat([others, transfer.best_alpha(by_alpha)])
-    runs = pd.concat([main, by_alpha])
-    tables = {PROBLEMS[name].target: PROBLEMS[name].table for name in drawn}
-    parts = [summarise(table, select(runs, dataset=target)) for target, table in tables.items()]
-    parts += [_winner_tests(main), _leads(main)]
-    parts += [*transfer.control_results(by_alpha, validation, controls, 0)]
-    return pd.concat(parts, ignore_index=True), pd.concat([runs, controls])
-
-
-def _converge(
-    target: Table, source: Table, code: str, alpha: float
-) -> tuple[np.ndarray, np.ndarray]:
-    model = BunchingClassifier(alpha=alpha, **transfer.published_settings(code, True, "0/1"))
-    length = model.fit(target[0], target[1], [source]).code_matrix_.shape[1]
-    return model.loss_history_ / length, model.objective_history_ / length
-
-
-def _percent_of_fall(losses: np.ndarray, position: int) -> float:
-    return 100 * (losses[0] - losses[position]) / (losses[0] - losses[-1])
-
-
-def _cut_segment(seed: Any) -> tuple[Table, Table]:
-    data, rng = load_uci("segment"), np.random.default_rng(seed)
-    features, rows = (
-        np.split(rng.permutation(n), [cut]) for n, cut in ((19, 10), (len(data.y), 500))
-    )
-    target, source = (
-        (data.X[np.ix_(r, f)], data.y[r]) for r, f in zip(rows, features, strict=True)
-    )
-    return target, source
-
-
-def convergence(
-    alphas: Sequence[float], n_cuts: int, seed: int
-) -> tuple[pd.DataFrame, dict[tuple[str, float], tuple[np.ndarray, np.ndarray]]]:
-    """Section 6.5.1: Segment, cut into two domains in several ways.
-
-    Returns results, and the losses per column under the first cut.
+    Bunching.HDA and the ``rivals`` run with every source. The ``baselines`` and the controls run on
+    the draws of the ``controlled`` sources, of which there should be one for each target.
     """
-    domains = [_cut_segment([seed, cut] if cut else seed) for cut in range(n_cuts)]
-    cases = list(product(range(n_cuts), CODES, alphas))
-    tasks = [partial(_converge, *domains[cut], CODES[name], alpha) for cut, name, alpha in cases]
-    curves = dict(zip(cases, run_tasks("Convergence", tasks), strict=True))
-    records = [
-        {
-            "dataset": f"segment, cut {cut + 1}" if cut else "segment",
-            "setting": f"alpha={alpha:g}",
-            "method": name,
-            "variant": variant,
-            "value": number,
-        }
-        for (cut, name, alpha), (steps, total) in curves.items()
-        for variant, number in {
-            "main": total[-1],
-            EARLY_ROUNDS: _percent_of_fall(total, 10),
-            EARLY_STEPS: _percent_of_fall(steps[0, 0], 5),
-        }.items()
+    draws = [draw.main for group in draws_by_source.values() for draw in group]
+    with_overlap = [draw for name in controlled for draw in draws_by_source[name]]
+    controlled_draws = [draw.main for draw in with_overlap]
+
+    by_alpha = run_on_draws("Bunching.HDA", transfer.score_alphas, draws, alphas=alphas)
+    rival_runs = run_on_draws("Rivals", transfer.score_models, draws, models=rivals)
+    baseline_runs = run_on_draws(
+        "Baselines", transfer.score_models, controlled_draws, models=baselines
+    )
+    validation = run_on_draws(
+        "Choosing alpha", transfer.validate_alphas, controlled_draws, alphas=alphas
+    )
+    tasks = [partial(transfer.score_controls, draw) for draw in with_overlap]
+    for draw in controlled_draws:
+        sources = _sources_beside(draw, draws)
+        if len(sources) > 1:
+            tasks.append(partial(transfer.score_all_sources, draw, sources))
+    controls = run_table("Controls", tasks)
+
+    # A baseline has no source, and so no setting.
+    main = pd.concat([rival_runs, baseline_runs.assign(setting=""), transfer.best_alpha(by_alpha)])
+    runs = pd.concat([main, by_alpha])
+    tables = [
+        accuracy_tables(runs),
+        _leads_over_rivals(main),
+        _leads_of_rules(main),
+        transfer.control_results(by_alpha, validation, controls, test_to_train=0),
     ]
-    first = {(name, alpha): losses for (cut, name, alpha), losses in curves.items() if not cut}
-    return as_results("figure 6.4", records), first
+    return pd.concat(tables, ignore_index=True), pd.concat([runs, controls])

@@ -1,9 +1,14 @@
-"""The claims of chapter 5."""
+"""Chapter 5: the claims, and how each is measured.
+
+A machine is *valid* if its error, the share of sets that miss the true label, is at most the
+significance ε. In the thesis, PCCD's error stops rising with ε on two data sets: the *plateau*.
+
+The package's docstring defines the *machines*, ``fit_counts`` defines *pooling*, and
+:mod:`thesisbook.experiments.rules` the slacks and bounds of the claims.
+"""
 
 import pandas as pd
 
-from thesisbook.display.tidy import grid, select, value
-from thesisbook.display.units import RATE, Unit
 from thesisbook.experiments.claims import Check, Claim, Measure
 from thesisbook.experiments.conformal.complexity import COUNTED, ORDERS, STATED, TABLE
 from thesisbook.experiments.conformal.controls import ROUNDED, SCALED, SMOOTHED
@@ -14,159 +19,196 @@ from thesisbook.experiments.measures import (
     each,
     in_words,
     lead,
+    mean_beside_published,
     mean_case,
-    ours_over_sets,
-    over_sets,
+    mean_of,
     stored,
 )
 from thesisbook.experiments.rules import Between, Case, Effect, Gain, Matches
+from thesisbook.results import grid, select, value
+from thesisbook.units import RATE, Unit
 
-_PLATEAU = ("dermatology", "zoo")
 _MACHINES = ["MCCD", "PCCD"]
-_FINE = Unit(3, 0.01)
+_PLATEAU_SETS = ("dermatology", "zoo")
+# An error's excess over ε needs one more digit than a rate.
+_EXCESS = Unit(decimals=3, tolerance=0.01)
 
 
-def _excess(results: pd.DataFrame, machine: str) -> pd.DataFrame:
+def _excess_errors(results: pd.DataFrame, machine: str) -> pd.DataFrame:
+    """The error less ε, with a row per data set and a column per ε."""
     errors = grid(results, "dataset", "setting", table="5.2", method=machine, setting=INNER_LEVELS)
-    return errors - errors.columns.str.removeprefix("epsilon=").astype(float)
+    levels = errors.columns.str.removeprefix("epsilon=").astype(float)
+    return errors - levels
 
 
-def _worst_excess(results: pd.DataFrame, printed: pd.DataFrame) -> list[Case]:
+def _worst_excess(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
     cases = []
     for machine in _MACHINES:
-        ours = _excess(results, machine)
-        theirs = _excess(printed, machine).reindex_like(ours).mean().max()
-        cases.append(mean_case(machine, ours[ours.mean().idxmax()], theirs))
+        excess = _excess_errors(results, machine)
+        worst_level = excess.mean().idxmax()
+        published_excess = _excess_errors(published, machine).reindex_like(excess)
+        cases.append(mean_case(machine, excess[worst_level], published_excess.mean().max()))
     return cases
 
 
-def _fits(results: pd.DataFrame) -> pd.DataFrame:
-    return grid(results, ["dataset", "setting"], "method", table="fits per query")
-
-
-def _saving(results: pd.DataFrame) -> pd.Series:
-    return _fits(results)["unpooled"] / _fits(results)["pooled"]
-
-
-def _over_stated(cost: str) -> Measure:
-    def ratios(results: pd.DataFrame) -> pd.Series:
-        found = grid(results, "setting", "variant", table=TABLE, method=cost)
-        return found[COUNTED] / found[STATED]
-
-    return counted(ratios, cost)
-
-
-def _more_singles(results: pd.DataFrame) -> pd.Series:
-    """Our scaled CNN matches the published one, and the unscaled one is weaker."""
-    at_tenth = select(results, setting="epsilon=0.1")
-    ours = by_set(at_tenth, "5.5")[_MACHINES].mean(axis=1)
-    return (ours - by_set(at_tenth, "5.5", variant=SCALED)["CNN"]).drop("mfeat-mor")
-
-
-def _published_singles(printed: pd.DataFrame) -> pd.Series:
-    singles = by_set(printed, "5.5", setting="epsilon=0.1")
-    return singles[_MACHINES].mean(axis=1) - singles["CNN"]
-
-
-def _plateau_lead(name: str) -> Measure:
-    leads = lead("5.5", ["PCCD"], ["MCCD"], setting=INNER_LEVELS)
-    labels = {"table": PLATEAU_LEAD, "dataset": name, "setting": "exact"}
-    return stored(name.capitalize(), lambda printed: leads(printed)[name], **labels)
-
-
-def _on_both(suffix: str = "", **labels: str) -> Measure:
-    return each(*(stored(name.capitalize() + suffix, dataset=name, **labels) for name in _PLATEAU))
-
-
-def _plateau_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
-    def errors(frame: pd.DataFrame, **variant: str) -> str:
-        cells = select(frame, table="5.2", method="PCCD", setting="epsilon=0.7")
-        return " and ".join(RATE.format(value(cells, dataset=name, **variant)) for name in _PLATEAU)
-
+def _validity_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    mean_excess = in_words(_worst_excess, results, published, unit=_EXCESS, noun="")
+    largest_excess = max(_excess_errors(results, machine).max(axis=None) for machine in _MACHINES)
     return (
-        f"Where an error of 0.7 is allowed, it errs at {errors(results)}; published "
-        f"{errors(printed)}. Rounding its scores does make the error level off, though not at "
-        f"the published height on both sets: {errors(results, variant=ROUNDED)} at six decimals."
+        "Each gives sets of labels, and promises to miss the true one at most at a chosen rate. "
+        f"The most by which MCCD's mean error exceeds that rate is {mean_excess}. On a single data "
+        f"set, neither is over by more than {RATE.format(largest_excess)}."
     )
 
 
-def _validity_qualifier(results: pd.DataFrame, printed: pd.DataFrame) -> str:
-    worst = max(_excess(results, machine).max(axis=None) for machine in _MACHINES)
+def _saving(results: pd.DataFrame) -> pd.Series:
+    fits = grid(results, ["dataset", "setting"], "method", table="fits per query")
+    return fits["unpooled"] / fits["pooled"]
+
+
+def _changes_of_p(results: pd.DataFrame) -> pd.Series:
+    return select(results, table="fits per query", method="largest gap in p")["value"]
+
+
+def _saving_qualifier(results: pd.DataFrame, _: pd.DataFrame) -> str:
+    saving = _saving(results)
     return (
-        "Each gives sets of labels, and promises to miss the true one at most at a chosen rate. "
-        "The most by which MCCD's mean error exceeds that rate is "
-        f"{in_words(_worst_excess, results, printed, unit=_FINE, noun='')}. On a single data set, "
-        f"neither is over by more than {RATE.format(worst)}."
+        f"A query takes {saving.min():.1f} to {saving.max():.1f} times fewer, and can still take "
+        "thousands."
+    )
+
+
+def _counted_over_stated(cost: str) -> Measure:
+    def read(results: pd.DataFrame) -> pd.Series:
+        costs = grid(results, "setting", "variant", table=TABLE, method=cost)
+        return costs[COUNTED] / costs[STATED]
+
+    return counted(read, cost)
+
+
+def _lead_in_singles(results: pd.DataFrame) -> pd.Series:
+    """Return the machines' lead over CNN in the share of sets with a single label, at ε = 0.1.
+
+    The rival is our CNN on z-scores, since only that version matches the published CNN.
+    """
+    at_tenth = select(results, setting="epsilon=0.1")
+    machines = by_set(at_tenth, "5.5")[_MACHINES].mean(axis=1)
+    neighbours = by_set(at_tenth, "5.5", variant=SCALED)["CNN"]
+    # The thesis names Mfeat-mor as an exception to its claim.
+    return (machines - neighbours).drop("mfeat-mor")
+
+
+def _published_lead_in_singles(published: pd.DataFrame) -> pd.Series:
+    singles = by_set(published, "5.5", setting="epsilon=0.1")
+    return singles[_MACHINES].mean(axis=1) - singles["CNN"]
+
+
+def _plateau_lead(dataset: str) -> Measure:
+    read_leads = lead("5.5", "PCCD", "MCCD", setting=INNER_LEVELS)
+    return stored(
+        dataset.capitalize(),
+        lambda published: read_leads(published)[dataset],
+        table=PLATEAU_LEAD,
+        dataset=dataset,
+        setting="exact",
+    )
+
+
+def _on_plateau_sets(suffix: str = "", **labels: str) -> Measure:
+    measures = [
+        stored(name.capitalize() + suffix, dataset=name, **labels) for name in _PLATEAU_SETS
+    ]
+    return each(*measures)
+
+
+def _plateau_errors(results: pd.DataFrame, **labels: str) -> str:
+    cells = select(results, table="5.2", method="PCCD", setting="epsilon=0.7")
+    errors = [value(cells, dataset=name, **labels) for name in _PLATEAU_SETS]
+    return " and ".join(map(RATE.format, errors))
+
+
+def _plateau_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
+    return (
+        f"Where an error of 0.7 is allowed, it errs at {_plateau_errors(results)}; published "
+        f"{_plateau_errors(published)}. Rounding its scores does make the error level off, though "
+        f"not at the published height on both sets: {_plateau_errors(results, variant=ROUNDED)} at "
+        "six decimals."
     )
 
 
 CLAIMS = [
     Claim(
         "The conformal machines MCCD and PCCD are valid",
-        ["Table 5.2"],
-        Check("Error less ε, at the worst ε", _worst_excess, Between(high=0.05), _FINE),
+        exhibits=["Table 5.2"],
+        number=Check("Error less ε, at the worst ε", _worst_excess, Between(high=0.05), _EXCESS),
         qualifier=_validity_qualifier,
     ),
     Claim(
         "Pooling saves binary fits",
-        ["Binary fits per query"],
-        Check("Fits without pooling, per fit with it", counted(_saving), Between(low=1.1)),
-        "it loses no information",
-        Check(
+        exhibits=["Binary fits per query"],
+        number=Check("Fits without pooling, per fit with it", counted(_saving), Between(low=1.1)),
+        explanation="it loses no information",
+        reason=Check(
             "Largest change of a p-value",
-            counted(lambda results: _fits(results)["largest gap in p"]),
+            counted(_changes_of_p),
             Between(0, 0),
-            Unit(3, 0),
+            Unit(decimals=3, tolerance=0),
         ),
-        qualifier=lambda results, _: (
-            f"A query takes {_saving(results).min():.1f} to {_saving(results).max():.1f} times "
-            "fewer, and can still take thousands."
-        ),
+        qualifier=_saving_qualifier,
     ),
     Claim(
         "Time and space grow as section 5.3 states",
-        ["The cost of one query"],
-        Check("Counted over stated", each(*map(_over_stated, ORDERS)), Between(0.5, 2), RATE),
+        exhibits=["The cost of one query"],
+        number=Check(
+            "Counted over stated", each(*map(_counted_over_stated, ORDERS)), Between(0.5, 2), RATE
+        ),
     ),
     Claim(
         "In Table 5.5, they give more single labels than nearest neighbours on some sets",
-        ["Table 5.5"],
-        Check(
+        exhibits=["Table 5.5"],
+        number=Check(
             "Lead over scaled CNN at ε = 0.1, paired with the published one",
-            over_sets(_more_singles, printed=_published_singles, paired=True),
-            Matches(0.05),
+            mean_beside_published(
+                _lead_in_singles, read_published=_published_lead_in_singles, paired=True
+            ),
+            Matches(slack=0.05),
             RATE,
         ),
-        "they are the more efficient machines",
-        Check("Lead over scaled CNN at ε = 0.1", ours_over_sets(_more_singles), Effect(0.02), RATE),
+        explanation="they are the more efficient machines",
+        reason=Check(
+            "Lead over scaled CNN at ε = 0.1", mean_of(_lead_in_singles), Effect(bound=0.02), RATE
+        ),
         limit="We leave out Mfeat-mor, which the thesis names as an exception.",
     ),
     Claim(
         "PCCD errs far less than it may on Dermatology and Zoo, and so gives more single labels",
-        ["Table 5.2", "The plateau"],
-        Check(
+        exhibits=["Table 5.2", "The plateau"],
+        number=Check(
             "Lead of PCCD over MCCD in single labels, mean over ε",
-            each(*map(_plateau_lead, _PLATEAU)),
-            Gain(0.05),
+            each(*map(_plateau_lead, _PLATEAU_SETS)),
+            Gain(slack=0.05),
             RATE,
         ),
-        "correlated errors cause this",
-        Check(
+        explanation="correlated errors cause this",
+        reason=Check(
             "The lead that is left without ties",
             each(
-                _on_both(", exact scores", table=PLATEAU_LEAD, setting="exact"),
-                _on_both(", ties drawn by lot", table=PLATEAU_LEAD, setting=SMOOTHED),
+                _on_plateau_sets(", exact scores", table=PLATEAU_LEAD, setting="exact"),
+                _on_plateau_sets(", ties drawn by lot", table=PLATEAU_LEAD, setting=SMOOTHED),
             ),
-            Effect(0.05),
+            Effect(bound=0.05),
             RATE,
         ),
         qualifier=_plateau_qualifier,
     ),
     Claim(
         "On those two sets, the columns' errors are negatively correlated",
-        ["Figure 5.7"],
-        Check(
-            "Mean correlation of the errors", _on_both(table="figure 5.7"), Between(high=0), RATE
+        exhibits=["Figure 5.7"],
+        number=Check(
+            "Mean correlation of the errors",
+            _on_plateau_sets(table="figure 5.7"),
+            Between(high=0),
+            RATE,
         ),
         limit="The thesis does not define its measure of correlation.",
     ),

@@ -1,9 +1,16 @@
-"""Machines that differ from the published ones in one thing each."""
+"""Machines that differ from the published ones in one thing each.
 
-from collections.abc import Iterator
+Such a machine is a *control*. The package's docstring defines *machines* and their *columns*.
+
+A *transductive* machine trains its columns again for each query. Those *refits* are the costly
+part, so a control that only scores them in another way wraps them, and shares them with the
+published machine. The cheaper modes, *cross* and *split*, train once.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -11,22 +18,30 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from thesisbook.experiments.results import control
-from thesislib.conformal import ConformalWrapper
-from thesislib.conformal.aggregators import errors
+from thesisbook.results import control
+from thesislib._internal.typing import Table
+from thesislib.conformal import ConformalECOCClassifier, ConformalWrapper
+from thesislib.conformal.aggregators import WeightedMean, error_probabilities
 from thesislib.conformal.pooling import PooledRefits
 from thesislib.evaluation import Protocol
 from thesislib.learners.multinomial import logistic_regression
 
-CHEAPER_MODES = ("cross", "split")
-ROUNDED, COARSE, SMOOTHED = "rounded to 6 places", "rounded to 2 places", "rounded, ties drawn"
+# Variants in the results table. The places in these names must match those in rounded_machines().
+ROUNDED = "rounded to 6 places"
+COARSE = "rounded to 2 places"
+SMOOTHED = "rounded, ties drawn"
 SCALED = "z-scores"
-Comparisons = Iterator[tuple[np.ndarray, np.ndarray]]
+CHEAPER_MODES = ("cross", "split")
+# scikit-learn's C for the ridge of 1 that the columns have, by C = 1 / (2 * ridge).
+_MULTINOMIAL_C = 0.5
+
+# For each query: the training rows' scores under each supposed class, and the query's own.
+_Comparisons: TypeAlias = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass
 class _Rescored:
-    """The refits of a transductive machine, which a subclass scores in another way."""
+    """A stand-in for a machine's refits. A subclass scores them in its ``compare``."""
 
     refits: PooledRefits
 
@@ -36,85 +51,104 @@ class _Rescored:
 
 @dataclass
 class _Rounded(_Rescored):
-    """Scores as probabilities, with so many decimals."""
+    """Refits whose scores are turned into probabilities, and rounded to ``decimals`` places.
 
-    from_log_scale: Any
+    The library keeps its scores on a log scale, which ``to_probabilities`` undoes.
+    """
+
+    to_probabilities: Callable[[np.ndarray], np.ndarray]
     decimals: int
 
-    def compare(self, X: Any, folds: np.ndarray) -> Comparisons:
-        for scores in self.refits.compare(X, folds):
-            rows, own = (self.from_log_scale(part).round(self.decimals) for part in scores)
-            yield rows, own
+    def _round(self, scores: np.ndarray) -> np.ndarray:
+        return self.to_probabilities(scores).round(self.decimals)
+
+    def compare(self, X: Table, folds: np.ndarray) -> _Comparisons:
+        for row_scores, query_scores in self.refits.compare(X, folds):
+            yield self._round(row_scores), self._round(query_scores)
 
 
 class _PrintedVovk(_Rescored):
-    """Eq. 5.2 as printed, which stresses the hypothesised class's column in every row."""
+    """Refits that are scored by Vovk's scheme as the thesis prints it in Eq. 5.2.
 
-    def compare(self, X: Any, folds: np.ndarray) -> Comparisons:
-        aggregator: Any = self.refits.aggregator
-        pools, log_odds = self.refits.pools(X, folds)
-        for pool, own in zip(pools, aggregator.of_queries(log_odds), strict=True):
-            yield np.log((aggregator.chosen * aggregator.weights) @ errors(pool)), own
+    The scheme gives extra weight to one column of the one-vs-all code. As printed, that is in every
+    row the column of the query's supposed class. The library takes the column of the row's own
+    class.
+    """
+
+    def compare(self, X: Table, folds: np.ndarray) -> _Comparisons:
+        aggregator = self.refits.aggregator
+        assert isinstance(aggregator, WeightedMean)
+        weights = aggregator.chosen * aggregator.weights
+        pools, log_odds = self.refits.margin_pools(X, folds)
+        for pool, query_scores in zip(pools, aggregator.of_queries(log_odds), strict=True):
+            yield np.log(weights @ error_probabilities(pool)), query_scores
 
 
 class RescoredMachine(BaseEstimator):
-    """A transductive machine, with ``rescore`` put around its refits."""
+    """A transductive machine whose refits are scored in another way.
 
-    def __init__(self, machine: Any, rescore: Any) -> None:
+    Parameters
+    ----------
+    machine : ConformalECOCClassifier
+        The machine to clone and fit.
+    rescore : function
+        A function that takes the fitted machine's refits, and returns what stands in for them.
+    """
+
+    def __init__(
+        self, machine: ConformalECOCClassifier, rescore: Callable[[PooledRefits], _Rescored]
+    ) -> None:
         self.machine = machine
         self.rescore = rescore
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Table, y: np.ndarray) -> Self:
         self.machine_ = clone(self.machine).fit(X, y)
         self.machine_.transducer_ = self.rescore(self.machine_.transducer_)
         self.classes_ = self.machine_.classes_
         return self
 
-    def predict_p(self, X: Any) -> np.ndarray:
+    def predict_p(self, X: Table) -> np.ndarray:
         return self.machine_.predict_p(X)
 
 
-def rounded(machine: Any, decimals: int) -> RescoredMachine:
-    """MCCD or PCCD with less precise scores. It shares the refits of the exact machine."""
-    from_log_scale = expit if machine.aggregate == "poisson" else np.exp
-    return RescoredMachine(
-        machine, partial(_Rounded, from_log_scale=from_log_scale, decimals=decimals)
-    )
+def rounded(machine: ConformalECOCClassifier, decimals: int) -> RescoredMachine:
+    """Return MCCD or PCCD with its scores rounded, so that more of them tie."""
+    # PCCD's scores are log-odds, and MCCD's are logarithms.
+    to_probabilities = expit if machine.aggregate == "poisson" else np.exp
+    rescore = partial(_Rounded, to_probabilities=to_probabilities, decimals=decimals)
+    return RescoredMachine(machine, rescore)
 
 
-def rounded_machines(protocol: Protocol) -> dict[str, Any]:
-    variants = {ROUNDED: (6, False), COARSE: (2, False), SMOOTHED: (6, True)}
-    return {
-        control(name, variant): rounded(
-            protocol.methods[name].set_params(smoothing=smoothing), decimals
-        )
-        for name in ("MCCD", "PCCD")
-        for variant, (decimals, smoothing) in variants.items()
-    }
+def rounded_machines(protocol: Protocol) -> dict[str, BaseEstimator]:
+    """Return MCCD and PCCD rounded to 6 and to 2 places, and to 6 with ties broken by lot."""
+    machines = {}
+    for name in ("MCCD", "PCCD"):
+        machine = protocol.methods[name]
+        smoothed = clone(machine).set_params(smoothing=True)
+        machines[control(name, ROUNDED)] = rounded(machine, decimals=6)
+        machines[control(name, COARSE)] = rounded(machine, decimals=2)
+        machines[control(name, SMOOTHED)] = rounded(smoothed, decimals=6)
+    return machines
 
 
-def other_machines(protocol: Protocol) -> dict[str, Any]:
-    """Vovk's scheme, CNN on z-scores, and the cheaper modes of several scores."""
-    machines = protocol.methods
-    vovk = clone(machines["MCCD"]).set_params(code="one-vs-all", aggregate="vovk")
+def other_machines(protocol: Protocol) -> dict[str, BaseEstimator]:
+    """Return Vovk's scheme, five scores in both cheaper modes, and CNN on z-scores."""
+    vovk = protocol.methods["MCCD"].set_params(code="one-vs-all", aggregate="vovk")
     multinomial = make_pipeline(
-        StandardScaler(), logistic_regression(0.5, solver="newton-cholesky")
+        StandardScaler(), logistic_regression(C=_MULTINOMIAL_C, solver="newton-cholesky")
     )
-    scores = {
-        "MCCD": machines["MCCD"],
-        "PCCD": machines["PCCD"],
+    by_score = {
+        "MCCD": protocol.methods["MCCD"],
+        "PCCD": protocol.methods["PCCD"],
         "Vovk": vovk,
-        "MCCD, default code": clone(machines["MCCD"]).set_params(code="auto"),
+        "MCCD, default code": protocol.methods["MCCD"].set_params(code="auto"),
         "Multinomial": ConformalWrapper(multinomial, cv=vovk.cv, group_copies=False),
     }
-    unused: dict[str, dict[str, Any]] = {"cross": {}, "split": {"cv": None}}
-    return {
-        "Vovk": vovk,
-        **{
-            control(name, mode): clone(machine).set_params(method=mode, **unused[mode])
-            for mode in CHEAPER_MODES
-            for name, machine in scores.items()
-        },
-        control("Vovk", "as printed"): RescoredMachine(vovk, _PrintedVovk),
-        control("CNN", SCALED): make_pipeline(StandardScaler(), machines["CNN"]),
-    }
+    machines = {"Vovk": vovk}
+    for name, machine in by_score.items():
+        machines[control(name, "cross")] = clone(machine).set_params(method="cross")
+    for name, machine in by_score.items():
+        machines[control(name, "split")] = clone(machine).set_params(method="split", cv=None)
+    machines[control("Vovk", "as printed")] = RescoredMachine(vovk, _PrintedVovk)
+    machines[control("CNN", SCALED)] = make_pipeline(StandardScaler(), protocol.methods["CNN"])
+    return machines
