@@ -21,8 +21,8 @@ from benchmarks import (
     sets,
     whole_jobs,
 )
-from thesislib._files import write_whole
-from thesislib._threads import one_thread
+from thesislib._internal.files import write_whole
+from thesislib._internal.parallel import one_thread
 from thesislib.datasets import DataUnavailableError
 
 RESULTS = Path(__file__).with_name("results.json")

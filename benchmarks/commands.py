@@ -7,14 +7,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from statistics import median
 from unittest import mock
 
 from benchmarks.timing import Record, seconds
-from thesisbook.build.chapters import find_chapters
+from thesisbook.build.chapters import chapter_number
 
-ROOT = Path(__file__).parents[1]
 _COMMAND = "import sys; from thesislib.cli import main; sys.exit(main())"
 _FIRST_FIT = """
 from {module} import {names}
@@ -34,19 +32,10 @@ def _thesislib(*arguments: str) -> tuple[float, dict[str, float]]:
 
 
 def book() -> Iterator[Record]:
-    names = [chapter.name.partition("-")[0] for chapter in find_chapters(ROOT)]
-    first = [name for name in names if name <= "10"]
-    parts = {
-        "Chapters 1 to 10": first,
-        "Chapters 11 to 13 and the appendices": [name for name in names if name not in first],
-    }
-    for case, chapters in parts.items():
-        taken, by_chapter = _thesislib("reproduce", *chapters, "--strict")
-        slowest = sorted(by_chapter, key=by_chapter.__getitem__, reverse=True)
-        listed = (
-            f"{name.partition('-')[0].lstrip('0')}: {by_chapter[name]:.0f}" for name in slowest
-        )
-        yield {"case": case, "seconds": taken, "parts": ", ".join(listed)}
+    taken, by_chapter = _thesislib("reproduce", "--strict")
+    slowest = sorted(by_chapter, key=by_chapter.__getitem__, reverse=True)
+    listed = (f"{chapter_number(name)}: {by_chapter[name]:.0f}" for name in slowest)
+    yield {"case": "The full protocol", "seconds": taken, "parts": ", ".join(listed)}
 
 
 def quick_book() -> Iterator[Record]:

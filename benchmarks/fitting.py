@@ -52,7 +52,7 @@ def _ideal_seconds(fit: Any) -> float:
         )
         return sweep(design, *rest)
 
-    uncompiled = newton.minimize_dense.py_func
+    uncompiled = newton.minimize_dense.__wrapped__
     with (
         mock.patch.object(newton, "sweep", counted),
         mock.patch.object(logistic, "minimize_dense", uncompiled),

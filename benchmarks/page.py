@@ -1,4 +1,4 @@
-"""Writing ``docs/performance.md`` and its plots from the stored measurements."""
+"""Writing ``docs/performance.md``, ``benchmarks/README.md`` and their plots."""
 
 from pathlib import Path
 from statistics import geometric_mean
@@ -9,8 +9,8 @@ import pandas as pd
 
 from thesisbook.display import COLOURS, MARKERS, legend_above, new_figure, panels
 
-DOCS = Path(__file__).parents[1] / "docs"
-AIMED_MINUTES = (10, 9, 3)
+HERE = Path(__file__).parent
+DOCS = HERE.parent / "docs"
 RACES = {
     "codes": "Fitting a code",
     "one_vs_one": "One-vs-one",
@@ -102,9 +102,9 @@ def _recommended_model(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     }
 
 
-def _save(figure: Any, name: str) -> None:
+def _save(figure: Any, name: str, folder: Path = HERE) -> None:
     figure.savefig(
-        DOCS / f"performance-{name}.png", dpi=130, facecolor="white", metadata={"Software": None}
+        folder / f"performance-{name}.png", dpi=130, facecolor="white", metadata={"Software": None}
     )
 
 
@@ -157,7 +157,7 @@ def _change_plot(found: pd.DataFrame) -> None:
             )
             ax.yaxis.set_major_formatter("{x:g}")
     legend_above(figure, axes[0])
-    _save(figure, "online")
+    _save(figure, "online", DOCS)
 
 
 def _online_model(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
@@ -202,7 +202,7 @@ def _trade_plot(found: pd.DataFrame) -> None:
         ax.xaxis.set_major_formatter("{x:g}")
         ax.margins(y=0.12)
     legend_above(figure, axes[0], 3)
-    _save(figure, "jobs")
+    _save(figure, "jobs", DOCS)
 
 
 def _whole_jobs(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
@@ -232,13 +232,11 @@ def _whole_jobs(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
 
 def _budgets(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     found = pd.concat([tables[name] for name in ("book", "quick_book")])
-    columns = {
-        "Run": found["case"],
-        "Time": found["seconds"].map(lambda seconds: f"{seconds / 60:.1f}&nbsp;min"),
-        "Our aim": [f"{minutes}&nbsp;min" for minutes in AIMED_MINUTES],
-        "Seconds by chapter": found["parts"],
+    minutes = found["seconds"].map(lambda seconds: f"{seconds / 60:.1f}&nbsp;min")
+    return {
+        "book": _markdown({"Run": found["case"], "Time": minutes}),
+        "book_parts": _markdown({"Run": found["case"], "Seconds by chapter": found["parts"]}),
     }
-    return {"book": _markdown(columns)}
 
 
 def _commands_table(found: pd.DataFrame) -> str:
@@ -343,7 +341,10 @@ def write(results: dict[str, Any]) -> None:
         "mebibytes",
         "Added memory (MiB)",
     )
-    template = Template(
-        Path(__file__).with_name("performance.template").read_text(encoding="utf-8")
-    )
-    (DOCS / "performance.md").write_text(template.substitute(parts), encoding="utf-8")
+    pages = {
+        "performance.template": DOCS / "performance.md",
+        "README.template": HERE / "README.md",
+    }
+    for name, page in pages.items():
+        template = Template((HERE / name).read_text(encoding="utf-8"))
+        page.write_text(template.substitute(parts), encoding="utf-8")

@@ -39,7 +39,7 @@ from benchmarks.timing import Record, best_times, peak_mebibytes, seconds
 from tests.support.tables import dense_table, sparse_table
 from thesisbook.experiments.learned_metrics import OURS, encoded, samples
 from thesislib import KernelECOCClassifier
-from thesislib._threads import one_thread
+from thesislib._internal.parallel import one_thread
 from thesislib.datasets import load_confirmation, load_tcga, load_uci
 from thesislib.datasets._location import DATA_FOLDER
 from thesislib.stats import corrected_t_test

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.recommended import clusters, lightgbm
 from benchmarks.timing import Record, best_times, seconds
 from thesislib import ECOCClassifier, KernelECOCClassifier, RidgeLogistic, StumpAdaBoost
-from thesislib._threads import one_thread
+from thesislib._internal.parallel import one_thread
 from thesislib.datasets import load_confirmation, load_uci
 from thesislib.learners import fit_columns
 
