@@ -102,7 +102,7 @@ def test_a_tasks_error_ends_the_run_and_the_finished_tasks_are_kept(machines, tm
 
 def test_a_worker_with_other_code_is_refused(machines, monkeypatch):
     monkeypatch.setattr(cluster, "installation", os.getpid)
-    with pytest.raises(UserError, match="runs other code"):
+    with pytest.raises(UserError, match="has a different installation"):
         cluster.connect(machines[0])
 
 

@@ -29,7 +29,7 @@ from thesislib._internal.typing import Classifier
 from thesislib.datasets import LabelledTable, published, read_table, uci_names
 from thesislib.evaluation import get_protocol, settings
 from thesislib.evaluation.fingerprint import Fingerprints
-from thesislib.evaluation.user_code import is_users
+from thesislib.evaluation.user_code import is_user_module
 from thesislib.exceptions import UserError
 
 # The names of the chapters' own extra methods, and the short headings of their tables. A user's
@@ -74,7 +74,7 @@ def _import(parameter: str, text: str) -> object:
     sys.path.insert(0, str(folder))
     try:
         # A kernel that runs the chapter again should see the edits since.
-        if module_name in sys.modules and module_name != "__main__" and is_users(module_name):
+        if module_name in sys.modules and module_name != "__main__" and is_user_module(module_name):
             reload(sys.modules[module_name])
         return attrgetter(attribute)(import_module(module_name))
     except Exception as error:  # importing runs the user's code, which may raise anything

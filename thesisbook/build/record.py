@@ -9,7 +9,8 @@ from typing import Any
 
 from thesislib._internal.outputs import Files, checksum, with_record
 
-# The key of a record that lists the rows of its results which came from the stored run.
+# A chapter that lacks a download copies that section's results from the stored run. Its record lists
+# those rows under this key.
 COPIED_ROWS = "copied_rows"
 
 
@@ -40,18 +41,22 @@ def read_outputs(chapter: str, folder: Path) -> Files:
 def results_to_store(chapter: str, files: Files, folder: Path, page_changed: bool = True) -> Files:
     """Pick from a run's ``files`` what ``--update`` writes into ``folder``.
 
-    A stored record stays for as long as its results do, and so names the run that first gave them.
-    A chapter with no results keeps its record until its page changes.
+    That is the results file, and a new record only if the results or the parameters have changed.
+    So a stored record names the run that first gave its results. A chapter with no results keeps its
+    record until its page changes.
     """
     if record_file(chapter) not in files:
         return {}
     record = json.loads(files[record_file(chapter)])
     stored = _read_record(chapter, folder)
-    table = results_file(chapter)
-    if table not in files:
-        return with_record(chapter, record, {}) if page_changed or not stored else {}
-    results = {table: files[table]}
-    is_unchanged = stored.get("files") == {table: checksum(files[table])}
-    if is_unchanged and stored["parameters"] == record["parameters"]:
+    results_path = results_file(chapter)
+    if results_path in files:
+        results = {results_path: files[results_path]}
+        has_same_results = stored.get("files") == {results_path: checksum(files[results_path])}
+        keeps_record = has_same_results and stored.get("parameters") == record["parameters"]
+    else:
+        results = {}
+        keeps_record = bool(stored) and not page_changed
+    if keeps_record:
         return results
     return with_record(chapter, record, results)

@@ -1,6 +1,7 @@
 """Chapter 10: what ``thesislib compare`` finds on a bundled table.
 
-The chapter also takes ``logistic_regression`` from here, which is scikit-learn's under any version.
+The chapter also takes ``logistic_regression`` from here. That function builds scikit-learn's
+``LogisticRegression`` with the arguments that the installed version accepts.
 """
 
 from typing import NamedTuple
@@ -16,8 +17,9 @@ from thesislib.report.comparison import compare
 class Report(NamedTuple):
     """What a comparison found.
 
-    ``recommended`` names the model that it recommends. That model's ``score`` holds for the rows
-    that ``scope`` names. ``tables`` are the command's CSV files, by name.
+    ``recommended`` names the model that it recommends, and ``score`` is that model's cross-validated
+    score in the report's metric. ``scope`` says in words which new rows should score the same, such
+    as those of a new speaker. ``tables`` are the command's CSV files, by name.
     """
 
     recommended: str

@@ -1,8 +1,11 @@
 """Decoding by the distance from a word to each class's code word.
 
-A word holds one output in [-1, 1] for each column of the code. An output's *margin* for a class is
-the output times the class's entry in that column, so it is positive where the two agree. A *loss*
-turns a margin into a cost, and the *distance* is the sum of the losses over the columns.
+A *code* has a row for each class, its *code word*, and a column for each binary classifier. A *word*
+holds those classifiers' outputs for one sample, each in [-1, 1].
+
+An output's *margin* for a class is the output times the class's entry in that column, so it is
+positive where the two agree. A *loss* turns a margin into a cost, and the *distance* is the sum of
+the losses over the columns.
 """
 
 from collections.abc import Callable

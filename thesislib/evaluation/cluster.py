@@ -29,7 +29,7 @@ def _check_workers(client: "Client", address: str) -> None:
     for worker, answer in client.run(installation, on_error="return").items():
         # A worker that has just died cannot answer, and will get no tasks either.
         if answer != installation() and not isinstance(answer, OSError):
-            raise UserError(f"The worker {worker} runs other code than this. {_REMEDY}")
+            raise UserError(f"The worker {worker} has a different installation. {_REMEDY}")
 
 
 def connect(address: str) -> "Client":
@@ -59,7 +59,7 @@ def _run_checked(expected: str, work: Callable[[bytes], Returned], task: bytes) 
     code had produced them.
     """
     if installation() != expected:
-        raise UserError(f"A worker runs other code than this. {_REMEDY}")
+        raise UserError(f"A worker has a different installation. {_REMEDY}")
     return work(task)
 
 
@@ -83,7 +83,7 @@ def run_on_cluster(
                 for future in as_completed(futures, loop=client.loop):
                     yield future.result()
         except Exception as error:
-            # A task's own error can be of any type, so only the client's state tells them apart.
+            # A task can raise any type of error, so only the client's state shows a lost connection.
             if client.status == "running":
                 raise
             raise UserError(

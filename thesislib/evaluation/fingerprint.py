@@ -15,7 +15,7 @@ from types import BuiltinFunctionType, FunctionType, SimpleNamespace
 import psutil
 
 from thesislib.evaluation.provenance import NUMERICAL_PACKAGES, package_versions
-from thesislib.evaluation.user_code import is_users, module_files, users_files, users_modules
+from thesislib.evaluation.user_code import is_user_module, module_files, users_files, users_modules
 
 # A version number describes these packages well enough, and reading their files would be slow.
 _KNOWN_BY_VERSION = {*NUMERICAL_PACKAGES, *sys.stdlib_module_names}
@@ -90,7 +90,7 @@ class Fingerprints:
         if module == "__main__":
             return None
         package = module.partition(".")[0]
-        if is_users(module):
+        if is_user_module(module):
             return self._users_code
         if package in _KNOWN_BY_VERSION:
             return "versioned"

@@ -136,5 +136,5 @@ class RedecodedClassifier(CodedClassifier):
             ensemble.set_params(random_state=self.random_state)
         grown = _fitted(ensemble, X, y)
         decoder = make_decoder(self.decoder, self.random_state)
-        self._fit_decoder(classes, grown.code_matrix_, grown.columns_, decoder, X, y, None)
+        self._fit_decoder(classes, grown.code_matrix_, grown.columns_, decoder, X, y, weights=None)
         return self

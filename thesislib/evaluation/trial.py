@@ -40,19 +40,27 @@ def parts_by_prefix(estimator: Classifier) -> dict[str, object]:
 
 
 def with_seeds(estimator: Classifier, seeds: Seeds) -> Classifier:
-    """Copy an estimator, and give ``seeds`` to the parameters of those names that are None."""
+    """Copy an estimator, and seed it.
+
+    ``seeds`` maps a parameter's name, such as random_state, to a seed. Each parameter of that name
+    gets the seed if its value is None, however deeply it is nested.
+    """
     estimator = clone(estimator)
     # Our ensembles seed their own learner, code and decoder, as they would outside an evaluation. So
     # a parameter inside an ensemble is set only if ``seeds`` has its path, such as code__random_state.
-    ensembles = sorted(
+    ensembles = [
         prefix
         for prefix, part in parts_by_prefix(estimator).items()
         if isinstance(part, BaseLearnerOwner)
-    )
+    ]
     changes = {}
     for name, value in estimator.get_params().items():
         enclosing = [prefix for prefix in ensembles if name.startswith(prefix)]
-        seed_name = name.removeprefix(enclosing[0]) if enclosing else name.rpartition("__")[2]
+        if enclosing:
+            outermost = min(enclosing, key=len)
+            seed_name = name.removeprefix(outermost)
+        else:
+            seed_name = name.split("__")[-1]
         if value is None and seed_name in seeds:
             changes[name] = seeds[seed_name]
     return estimator.set_params(**changes)
@@ -108,7 +116,7 @@ def _fit(
 
 
 def run_trial(
-    label: str,
+    name: str,
     settings: Mapping[str, Classifier],
     data: PreparedData,
     fold: Fold,
@@ -116,7 +124,7 @@ def run_trial(
     observe: Observer | None,
     sklearn_config: Mapping[str, object],
 ) -> TrialResult:
-    """Fit and score a method in each of its ``settings``. ``label`` names the trial in an error."""
+    """Fit and score a method in each of its ``settings``. An error gives the trial's ``name``."""
     scores = []
     observed = {}
     try:
@@ -129,12 +137,13 @@ def run_trial(
             for setting, estimator in settings.items():
                 model, train, test = _fit(estimator, data, fold)
                 for score in metrics.scores(model, test.X, test.y):
+                    # A score may have a setting of its own, such as a significance level.
                     both_settings = ", ".join(filter(None, [setting, score.setting]))
                     scores.append(score._replace(setting=both_settings))
                 if observe is not None:
                     observed[setting] = observe(model, train, test)
     except Exception as error:
-        error.add_note(f"While evaluating {label}, in fold {fold.number}.")
+        error.add_note(f"While evaluating {name}, in fold {fold.number}.")
         raise
     warned = [(str(warning.message), _standard_category(warning.category)) for warning in caught]
     return TrialResult(scores, observed, list(dict.fromkeys(warned)))

@@ -1,4 +1,8 @@
-"""Telling a user's own modules from installed ones, and sending their code to workers."""
+"""Telling a user's own modules from installed ones, and sending their code to workers.
+
+Users edit their own modules between runs. So the cache of results is keyed on those modules' files,
+and a worker process must not go on with a version that it imported earlier.
+"""
 
 import pickle
 import sys
@@ -43,11 +47,12 @@ def _is_installed(path: Path) -> bool:
     return is_in_packages or path.is_relative_to(_STANDARD_LIBRARY)
 
 
-def is_users(name: str) -> bool:
+def is_user_module(name: str) -> bool:
     """Whether a module is a notebook, a script, or Python source outside the installed packages."""
     if name.partition(".")[0] in OUR_PACKAGES:
         return False
     module = sys.modules.get(name)
+    # A module that is not imported has no file to show that it is installed.
     if name == "__main__" or module is None:
         return True
     if file := _file_of(module):
@@ -57,12 +62,15 @@ def is_users(name: str) -> bool:
 
 
 def users_modules() -> list[ModuleType]:
-    """The user's modules that have been imported, but for the running script or notebook."""
+    """The user's modules that have been imported, but for the running script or notebook.
+
+    A module that is listed under a second name as well is returned once.
+    """
     return [
         module
         for name, module in list(sys.modules.items())
         if name not in _SCRIPT_NAMES
-        and is_users(name)
+        and is_user_module(name)
         and getattr(module, "__name__", None) == name
     ]
 

@@ -100,7 +100,7 @@ def _find_bins(
 
 
 def presort(X: Matrix) -> Bins:
-    """Sort every feature into bins. All the columns of a code share the result."""
+    """Sort every feature into bins. All the binary problems on this table share the result."""
     n_samples, n_features = X.shape
     if sparse.issparse(X):
         table = sparse.csr_array(X, copy=True)
@@ -119,7 +119,7 @@ def presort(X: Matrix) -> Bins:
         cells_per_feature = np.full(n_features, n_samples)
     starts = np.append(0, cells_per_feature.cumsum())
     feature_starts, values = _distinct_values(ordered.ravel(), starts)
-    return _find_bins(indptr, features, cells, feature_starts, values)
+    return _find_bins(indptr, features, cells, feature_starts=feature_starts, values=values)
 
 
 @compiled
@@ -233,8 +233,8 @@ def boost(
 ) -> None:
     """Boost on ``rows``, and write each round's stump into the last three arrays.
 
-    Boosting ends early at a perfect stump, or at one that is no better than chance. The later
-    rounds keep what the arrays held.
+    ``signs`` and ``weights`` have one entry for each of ``rows``. Boosting ends early at a perfect
+    stump, or at one that is no better than chance. The later rounds keep what the arrays held.
     """
     bins, zero_bins = _restrict(all_bins, rows)
     signed_weights = signs * weights / weights.sum()
@@ -257,7 +257,8 @@ def boost(
         if abs(edge) < _TIE:
             return
         features[round_number] = feature
-        # This threshold stands for the stump that always answers +1.
+        # This threshold stands for the stump that always answers +1. That stump needs no look-up,
+        # since whatever row_bins holds is above _NO_BIN.
         thresholds[round_number] = -np.inf
         if last_bin != _NO_BIN:
             below = bins.values[last_bin]
@@ -278,9 +279,9 @@ def boost(
             return
 
         # Reweight, so that the right rows and the wrong rows each have half of the weight.
-        shrinkage = 0.5 / (1 - error)
-        signed_weights *= shrinkage
-        bin_sums *= shrinkage
+        right_row_factor = 0.5 / (1 - error)
+        signed_weights *= right_row_factor
+        bin_sums *= right_row_factor
         for n in pending[:n_pending]:
             signed_weights[n] *= (1 - error) / error
         # The bins' sums hold a wrong row's weight from before that last factor, (1 - error) / error.

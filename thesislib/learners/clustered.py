@@ -1,7 +1,8 @@
 """One layer of the layered clustering approach (section 2.2 of Zhang and Wu).
 
 A *layer* is one clustering of the rows, with a binary learner in each cluster. WOLC-ECOC adds one to
-its code when a pair of classes is still confused, although a column of the code opposes them already.
+its ensemble when two classes are still confused, although a binary classifier is already trained to
+tell them apart.
 """
 
 import warnings

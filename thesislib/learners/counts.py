@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import chdtrc
 
 from thesislib._internal.typing import Matrix
-from thesislib.learners.encoding.quantiles import size_quantiles
+from thesislib.learners.encoding.quantiles import magnitude_quantiles
 
 # A feature is a count if less than this share of its rows is filled. At exactly half it is not one,
 # whatever the rounding.
@@ -66,7 +66,7 @@ def count_units(table: Matrix, y: np.ndarray, weights: np.ndarray) -> np.ndarray
         return units
 
     counts = sparse.csr_array(table[:, features])
-    occurrences = size_quantiles(counts, weights, _OCCURRENCE_QUANTILE)
+    occurrences = magnitude_quantiles(counts, weights, _OCCURRENCE_QUANTILE)
     inverse_frequencies = (1 - np.log(shares[features])) / 2
     units[features] = occurrences / inverse_frequencies
     units[features[_is_plainly_useful(counts, y, weights)]] = 0

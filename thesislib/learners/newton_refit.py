@@ -115,7 +115,7 @@ def minimize_with_row(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve each column's problem with ``row`` added as a negative, and then each as a positive.
 
-    ``signs`` has a row for each column of the code. ``start`` has their earlier solutions, and
+    ``signs`` has a row for each binary problem. ``start`` has their earlier solutions, and
     ``at_start`` is the sweep at those, with all Hessians. Returns the coefficients of the
     2 * n_columns problems, and which of them converged.
     """

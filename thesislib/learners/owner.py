@@ -33,7 +33,7 @@ class BaseLearnerOwner(BaseEstimator):
     default_learner: Callable[[], Classifier] = RidgeLogistic
 
     def _learner(self) -> Classifier:
-        """Return a fresh, unfitted learner, with a seed wherever it had none."""
+        """Return a fresh, unfitted learner. The user's own gets a seed wherever it had none."""
         if self.estimator is None:
             return self.default_learner()
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
@@ -47,16 +47,17 @@ class BaseLearnerOwner(BaseEstimator):
         learner = self._learner()
         parameters = learner.get_params() if hasattr(learner, "get_params") else {}
         labels = set(classes.tolist())
-        # The learner of a column sees these labels, for its negative and its positive classes.
-        sides = {0, 1}
+        # The classes are split into two groups for each binary problem, which get these labels.
+        binary_labels = {0, 1}
         for weights in _class_weights(parameters):
             keys = set(weights)
             # Even the keys 0 and 1 are probably meant as labels, if y has those among others.
-            names_labels = bool(keys & labels) and labels != sides
-            if names_labels or not keys <= sides:
+            keys_are_labels = bool(keys & labels) and labels != binary_labels
+            if keys_are_labels or not keys <= binary_labels:
                 raise ValueError(
-                    f"The base learner has class_weight={weights!r}, but it sees only the two sides "
-                    f"of a column, and never your labels. {self._class_weight_remedy()}"
+                    f"The base learner has class_weight={weights!r}, but it is trained on binary "
+                    "problems labelled 0 and 1, and never sees your labels. "
+                    f"{self._class_weight_remedy()}"
                 )
 
     def _class_weight_remedy(self) -> str:

@@ -170,7 +170,13 @@ def _warm_refits(
         n_hessians = len(columns)
         single_precision = False
         at_start = sweep(
-            design, batch_signs, weights, np.arange(n_hessians), start, n_hessians, single_precision
+            design,
+            batch_signs,
+            weights,
+            problems=np.arange(n_hessians),
+            candidates=start,
+            n_hessians=n_hessians,
+            single_precision=single_precision,
         )
         for row, penalty in zip(safe_rows, penalties, strict=True):
             single_precision = allows_single_precision(penalty, weights)

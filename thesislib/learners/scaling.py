@@ -8,7 +8,7 @@ deviation is within the rounding error of its mean, ``n_samples * eps * |mean|``
 
 The solvers take a *design*: the transposed z-scores, above a row of ones for the intercept. It can
 be built in two ways. :func:`compiled_z_scores` makes no temporary copy of the table, which counts
-when every column of a code has its own rows. :func:`plain_z_scores` needs no compiling.
+when each of many binary problems has its own rows. :func:`plain_z_scores` needs no compiling.
 """
 
 from typing import NamedTuple

@@ -113,7 +113,9 @@ def _output_files(
     model_path = out / MODEL_FILE
     if model_path.is_relative_to(Path.cwd()):
         model_path = model_path.relative_to(Path.cwd())
-    page = render_page(comparison, table, other, file, source, model_path)
+    page = render_page(
+        comparison, table, other, file=file, source_file=source, model_path=model_path
+    )
     files[_PAGE_FILE] = page.encode(errors="replace")
     return files
 

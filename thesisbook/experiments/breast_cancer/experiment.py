@@ -111,11 +111,23 @@ def _draw_folds(
 
     draws = _Draws(protein=[], gene=[], leaky=[])
     for fold, split in enumerate(shuffled_folds(protein.y, folds, seed)):
-        draws.protein.append(_controlled_draw("protein", protein, chosen_on_all, fold, split, seed))
+        draws.protein.append(
+            _controlled_draw(
+                "protein", target=protein, source=chosen_on_all, fold=fold, split=split, seed=seed
+            )
+        )
     for fold, split in enumerate(gene_splits):
         chosen = chosen_by_fold[fold]
-        draws.gene.append(_controlled_draw("gene", chosen, protein, fold, split, seed))
-        draws.leaky.append(fold_draw("gene", chosen_on_all, protein, fold, split, seed))
+        draws.gene.append(
+            _controlled_draw(
+                "gene", target=chosen, source=protein, fold=fold, split=split, seed=seed
+            )
+        )
+        draws.leaky.append(
+            fold_draw(
+                "gene", target=chosen_on_all, source=protein, fold=fold, split=split, seed=seed
+            )
+        )
     return draws
 
 

@@ -124,16 +124,16 @@ class Categories:
         return np.array([self.category(cell) or np.nan for cell in cells], dtype=object)
 
 
-def _remarks(form: Categories, markers: set[str]) -> list[str]:
+def _remarks(categories: Categories, markers: set[str]) -> list[str]:
     """A remark on each guess. ``markers`` are the column's words that may mean a missing value."""
-    spellings = set(form.spellings)
-    merged = spellings - set(form.spellings.values())
-    similar = {word for words in form.by_key.values() if len(words) > 1 for word in words}
+    spellings = set(categories.spellings)
+    merged = spellings - set(categories.spellings.values())
+    similar = {word for words in categories.by_key.values() if len(words) > 1 for word in words}
     missing = markers - spellings - {"?"}
     guesses = {
         "has rare spellings that are merged into a common one": merged,
         "has values that are spelt nearly alike, and are kept apart": similar,
-        "has signs that are read as missing, unless you name it in --keep": missing,
+        "has signs that are read as missing, unless you name the column in --keep": missing,
         "has signs that are read as values, and not as missing": markers & spellings,
     }
     return [f"{guess}: {listing(sorted(words))}" for guess, words in guesses.items() if words]
@@ -161,8 +161,8 @@ def learn_categories(
             factor = 2 if count < FEW_ROWS else _RARE_FACTOR
             is_rare = factor * count < counts[commonest]
             spellings[word] = commonest if is_rare else word
-    form = Categories(spellings)
-    return form, _remarks(form, markers)
+    categories = Categories(spellings)
+    return categories, _remarks(categories, markers)
 
 
 def spelt_as(labels: pd.Series, classes: Collection[str]) -> pd.Series:

@@ -228,7 +228,7 @@ def learn_feature(cells: np.ndarray, declared: DeclaredType | None, mark: Decima
     guess = _guess_form(cells, mark)
     if _may_be_codes(guess.feature.form, distinct):
         guess.remarks.append(
-            "is read as numbers, though they may be codes. If so, name it in --keep"
+            "is read as numbers, though they may be codes. If so, name the column in --keep"
         )
     return guess
 

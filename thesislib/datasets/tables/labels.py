@@ -1,4 +1,9 @@
-"""The column of labels, or *target*. Labels are taken as written, but for stray spaces."""
+"""The column of labels, or *target*.
+
+A target of numbers may be a measurement that was chosen by mistake. It is *continuous* if most of its
+values are too rare to be classes, and is then refused. It is a *quantity* if its values could be
+classes but look like amounts, such as ages, and then draws a warning.
+"""
 
 import warnings
 
@@ -15,17 +20,18 @@ WARNING = "Warning: "
 # The cells that mean no label. Other markers of a missing value, such as "null" or a dash, may well
 # name a class.
 NO_LABEL = ["", "?", "NA"]
-# Up to this many different numbers pass as classes unchecked.
+# Up to this many different numbers pass as classes unchecked, as the digits and the months should.
 _MAX_UNCHECKED_CLASSES = 12
-# Only this many of the commonest labels are checked.
+# Only this many of the commonest labels are checked, which keeps the check quick.
 _MAX_CHECKED_LABELS = 2000
-# A target is numeric if at least this share of its different labels are numbers.
+# A target is numeric if at least this share of its different labels are numbers. A few may be typos.
 _MIN_NUMERIC_SHARE = 0.95
-# It is continuous if it has more numbers than this, with under FEW_ROWS rows each on average ...
+# It is continuous if it has more different values than this, with under FEW_ROWS rows each on average ...
 _MAX_SMALL_CLASSES = 20
-# ... or if it has fractions, and over this share of its numbers have under FEW_ROWS rows.
+# ... or if it has fractions, and over this share of its values have under FEW_ROWS rows.
 _MAX_RARE_SHARE = 0.25
-# It looks like a quantity if its commonest number has over this many times the rows of its rarest.
+# Amounts thin out towards their extremes. So a target looks like a quantity if its commonest value has
+# over this many times the rows of its rarest.
 _MAX_SIZE_RATIO = 5
 
 
@@ -45,6 +51,8 @@ def _check_not_a_quantity(sizes: pd.Series, name: str, notes: list[str]) -> None
     if len(sizes) <= _MAX_UNCHECKED_CLASSES:
         return
     parsed = list(map(parse_cell, sizes.index[:_MAX_CHECKED_LABELS]))
+    # "1,250" has one value under a decimal point and another under a decimal comma. fmin ignores a
+    # reading that fails, and otherwise takes the smaller.
     numbers = pd.Series(
         np.fmin(cell.with_point, cell.with_comma) for cell in parsed if not cell.has_word
     )
@@ -57,7 +65,7 @@ def _check_not_a_quantity(sizes: pd.Series, name: str, notes: list[str]) -> None
     if has_many_small_classes or (has_fractions and rare_share > _MAX_RARE_SHARE):
         raise TableError(
             f"The target {name!r} is continuous, with {len(sizes):,} different numbers. "
-            "Choose a column of classes, or name it in --keep if they are."
+            "Choose a column of classes. If these numbers are classes, name the target in --keep."
         )
     # Classes are often numbered from 0 or 1.
     is_numbering = numbers.min() in (0, 1) and numbers.max() <= len(numbers)
@@ -83,14 +91,18 @@ def _check_class_sizes(sizes: pd.Series, name: str) -> None:
 
 
 def read_labels(cells: np.ndarray, name: str, notes: list[str], *, as_written: bool) -> pd.Series:
-    """Return the labels of the rows that can be used, under those rows' positions."""
+    """Return the labels of the rows that can be used, under those rows' positions.
+
+    ``as_written`` is for a target that --keep names, or that the file declares to be text. Its
+    spellings are then not merged, "NA" is a label, and it is never taken for a measurement.
+    """
     # A question mark is no label, even as written.
     cells = np.where(cells == "?", "", cells)
-    form, remarks = learn_categories(
+    categories, remarks = learn_categories(
         cells, as_written=as_written, is_missing=lambda word: word in NO_LABEL
     )
     notes += [f"The target “{name}” {remark}." for remark in remarks]
-    labels = pd.Series(form.read(cells.tolist()), dtype=object, name=name)
+    labels = pd.Series(categories.read(cells.tolist()), dtype=object, name=name)
     is_total = labels.str.fullmatch(TOTAL) & ~labels.duplicated(keep=False)
     labels = labels.mask(is_total)
     if n_unlabelled := labels.isna().sum():

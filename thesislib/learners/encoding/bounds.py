@@ -12,7 +12,7 @@ from scipy import sparse
 
 from thesislib._internal.arrays import evenly_spaced
 from thesislib._internal.typing import Matrix
-from thesislib.learners.encoding.quantiles import dense_quantiles, size_quantiles
+from thesislib.learners.encoding.quantiles import dense_quantiles, magnitude_quantiles
 
 # Medians and spreads are learnt from at most this many rows.
 _MAX_SAMPLE_ROWS = 5000
@@ -59,7 +59,7 @@ def _sparse_statistics(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's median and spread. A column that is mostly zero has the median 0."""
     median = np.zeros(table.shape[1])
-    spread = _spread(size_quantiles(table, weights, _SPREAD_QUANTILES))
+    spread = _spread(magnitude_quantiles(table, weights, _SPREAD_QUANTILES))
     filled_weights = weights @ (table != 0)
     dense = np.flatnonzero(filled_weights > _MOSTLY_ZERO * weights.sum())
     if len(dense):

@@ -1,7 +1,7 @@
 """Weighted quantiles of every column at once. A weight of 2 counts as the row given twice.
 
 The quantile q is the least value at which the running sum of the weights reaches that share of their
-total. ``q`` is one number, or a list of them that gives the result a row for each.
+total. ``q`` is one number above 0, or a list of them that gives the result a row for each.
 
 NumPy's weighted ``nanquantile`` loops over the columns, and its result can change when all the
 weights are multiplied by one factor.
@@ -29,7 +29,7 @@ def dense_quantiles(columns: np.ndarray, weights: np.ndarray, q: ArrayLike) -> n
     return np.where(totals > 0, ordered[np.arange(len(ordered)), positions], 0.0)
 
 
-def size_quantiles(table: sparse.csr_array, weights: np.ndarray, q: ArrayLike) -> np.ndarray:
+def magnitude_quantiles(table: sparse.csr_array, weights: np.ndarray, q: ArrayLike) -> np.ndarray:
     """Return the quantiles of each column's absolute values, leaving out zeros and NaN.
 
     A column with no other values gets 0.
@@ -37,17 +37,18 @@ def size_quantiles(table: sparse.csr_array, weights: np.ndarray, q: ArrayLike) -
     cells = table.tocoo()
     is_counted = (np.abs(cells.data) > 0) & (weights[cells.row] > 0)
     columns = cells.col[is_counted]
-    sizes = np.abs(cells.data[is_counted])
+    magnitudes = np.abs(cells.data[is_counted])
     cell_weights = weights[cells.row[is_counted]]
 
     # One running sum goes through all columns, so each threshold includes the columns before it.
-    order = np.lexsort((sizes, columns))
+    order = np.lexsort((magnitudes, columns))
     running_sums = np.cumsum(cell_weights[order])
     totals = np.bincount(columns, weights=cell_weights, minlength=table.shape[1])
-    thresholds = np.cumsum(totals) - totals + np.multiply.outer(q, _ALMOST_ONE * totals)
+    weight_before = np.cumsum(totals) - totals
+    thresholds = weight_before + np.multiply.outer(q, _ALMOST_ONE * totals)
 
     filled = np.flatnonzero(totals)
     positions = np.searchsorted(running_sums, thresholds[..., filled])
     quantiles = np.zeros(thresholds.shape)
-    quantiles[..., filled] = sizes[order].take(positions, mode="clip")
+    quantiles[..., filled] = magnitudes[order].take(positions, mode="clip")
     return quantiles

@@ -1,7 +1,8 @@
-"""The linear model in the mixture: shrunken discriminant analysis, or multinomial regression.
+"""The linear model whose probabilities Kernel ECOC averages with those of its two kernel models.
 
-The latter is for tables with very many *counts*, which are features that are mostly zero, such as
-word counts.
+It is shrunken discriminant analysis, or multinomial regression if the table has very many *counts*.
+Those are features that are mostly zero, such as word counts. A model's *outputs* are its scores for
+the classes, and its *link* is the fitted map from outputs to probabilities.
 """
 
 import warnings
@@ -24,9 +25,9 @@ from thesislib.multiclass.kernel_ecoc.calibration import learn_link
 _SHRINKAGES = (1e-4, 0.003, 0.03, 0.3, 1.0, 3.0, 30.0)
 # The variance within classes counts as at least this, so that the ridge is never 0.
 _MIN_VARIANCE = 1e-6
-# Z-scores are clipped here, so that one wild value cannot decide the class.
+# The discriminant's z-scores are clipped here, so that one wild value cannot decide the class.
 _MAX_Z_SCORE = 8
-# The inverse strength of the penalty in multinomial regression.
+# The inverse strength of the penalty in multinomial regression. Many rare features need a strong one.
 _C_FOR_COUNTS = 0.1
 # Its solver stops after this many steps, whether or not it has converged.
 _MAX_ITERATIONS = 200
@@ -51,9 +52,10 @@ class LinearScores(NamedTuple):
 def discriminant_scores(
     rows: DistinctRows, validation_rows: np.ndarray, log_priors: np.ndarray
 ) -> tuple[LinearScores, np.ndarray]:
-    """Fit to the z-scores in ``rows.table``, with the shrinkage that is best on left-out rows.
+    """Fit a discriminant to ``rows``, whose table must already hold z-scores.
 
-    Also returns the leave-one-out outputs of the ``validation_rows``.
+    Each candidate ridge gives the ``validation_rows`` leave-one-out outputs. The ridge with the least
+    log-loss after its link is chosen, and its outputs are returned with the model.
     """
     model = Discriminant(_clipped(rows.table), rows.y, rows.weights, n_classes=len(log_priors))
     validation = rows.take(validation_rows)
@@ -76,7 +78,9 @@ def multinomial_scores(rows: DistinctRows, n_classes: int) -> LinearScores:
     table = sparse.csr_array(rows.table)
     units = count_units(table, rows.y, rows.weights)
     mean, deviation = moments(table, rows.weights)
-    # A feature is scaled as a count if it has a unit. The others have the unit 0.
+    # A count's *unit* is the size of one occurrence, weighted as in tf-idf. Other features have the
+    # unit 0. A count is divided by its unit or its deviation, whichever is larger, so that its
+    # variance is never above a z-score's.
     scales = np.maximum(units, deviation)
     counts = np.flatnonzero(units)
     others = np.flatnonzero((units == 0) & (deviation > 0))
@@ -89,7 +93,7 @@ def multinomial_scores(rows: DistinctRows, n_classes: int) -> LinearScores:
     used = np.append(counts, others)
     present = np.unique(rows.y)
     if len(present) > 1 and len(used) > 0:
-        model = logistic_regression(_C_FOR_COUNTS, max_iter=_MAX_ITERATIONS)
+        model = logistic_regression(C=_C_FOR_COUNTS, max_iter=_MAX_ITERATIONS)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(design, rows.y, sample_weight=rows.weights)
         # Two classes have one row of coefficients, for the second.

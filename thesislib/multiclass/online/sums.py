@@ -110,7 +110,9 @@ class ClassSums(NamedTuple):
             total += sign * (weights[rows] @ features)
             features *= np.sqrt(weights[rows, None])
             # A new array of gram_fade * gram + sign * features.T @ features.
-            gram = lapack.dsfrk(n_components, len(features), sign, features.T, gram_fade, gram)
+            gram = lapack.dsfrk(
+                n=n_components, k=len(features), alpha=sign, a=features.T, beta=gram_fade, c=gram
+            )
             gram_fade = 1.0
             if spread is not None:
                 spread = spread.plus(Spread.of(X[rows], z_scores, sign * weights[rows]))
