@@ -100,6 +100,11 @@ def test_a_tasks_error_ends_the_run_and_the_finished_tasks_are_kept(machines, tm
     assert sorted(path.name[0] for path in runs.glob("*-*")) == list("01233")
 
 
+def test_tasks_are_sent_even_if_the_workers_are_away_when_they_are_counted(machines, monkeypatch):
+    monkeypatch.setattr(distributed.Client, "nthreads", lambda client: {})
+    assert run_tasks("", [partial(pow, 3, 2)], scheduler=machines[0]) == [9]
+
+
 def test_a_worker_with_other_code_is_refused(machines, monkeypatch):
     monkeypatch.setattr(cluster, "installation", os.getpid)
     with pytest.raises(UserError, match="has a different installation"):

@@ -76,8 +76,10 @@ def run_on_cluster(
 
         warnings.filterwarnings("ignore", "Sending large graph")
         checked_work = partial(_run_checked, installation(), work)
-        n_at_once = _TASKS_PER_THREAD * sum(client.nthreads().values())
         try:
+            n_threads = sum(client.nthreads().values())
+            # If the workers have just been lost, the tasks wait for a new one.
+            n_at_once = _TASKS_PER_THREAD * max(n_threads, 1)
             while next_tasks := list(islice(tasks, n_at_once)):
                 futures = client.map(checked_work, next_tasks, key="thesislib", pure=False)
                 for future in as_completed(futures, loop=client.loop):
