@@ -233,9 +233,12 @@ def _whole_jobs(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
 def _budgets(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     found = pd.concat([tables[name] for name in ("book", "quick_book")])
     minutes = found["seconds"].map(lambda seconds: f"{seconds / 60:.1f}&nbsp;min")
+    by_chapter = found[found["parts"] != ""]
     return {
         "book": _markdown({"Run": found["case"], "Time": minutes}),
-        "book_parts": _markdown({"Run": found["case"], "Seconds by chapter": found["parts"]}),
+        "book_parts": _markdown(
+            {"Run": by_chapter["case"], "Seconds by chapter": by_chapter["parts"]}
+        ),
     }
 
 
