@@ -100,9 +100,9 @@ class CompiledFunction:
                 self._dispatcher = _compile_lazily(self._function, self._options)
         return self._dispatcher
 
-    def __call__(self, *args: object) -> Any:  # noqa: ANN401 (each function has its own type)
+    def __call__(self, *args: object, **kwargs: object) -> Any:  # noqa: ANN401 (it may be any type)
         dispatcher = self._dispatcher or self.dispatcher()
-        return dispatcher(*args)
+        return dispatcher(*args, **kwargs)
 
     def __reduce__(self) -> str:
         """Pickle by name, like a plain function."""
