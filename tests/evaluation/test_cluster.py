@@ -77,32 +77,40 @@ def test_estimators_follow_joblibs_dask_backend(machines, glass):
 
 
 def square(number, folder, error):
-    """Leave a file for each run. Number 3 fails, once the others have had time to finish."""
+    """Leave a file for each run. Number 3 fails, once the others are in the cache."""
     (folder / f"{number}-{uuid4()}").touch()
     if number == 3 and not (folder / "mended").exists():
-        while len(list(folder.iterdir())) < 4:
+        while len(list(folder.glob("cache/*.pickle"))) < 3:
             time.sleep(0.01)
-        time.sleep(0.3)
         raise error("the task's own")
     return number**2
 
 
 @pytest.mark.parametrize("error", [TimeoutError, FileNotFoundError, CancelledError, ValueError])
 def test_a_tasks_error_ends_the_run_and_the_finished_tasks_are_kept(machines, tmp_path, error):
-    runs = tmp_path / "runs"
-    runs.mkdir()
-    tasks = [partial(square, number, runs, error) for number in range(4)]
+    tasks = [partial(square, number, tmp_path, error) for number in range(4)]
     options = {"scheduler": machines[0], "cache": tmp_path / "cache"}
     with pytest.raises(error, match="the task's own"):
         run_tasks("", tasks, **options)
-    (runs / "mended").touch()
+    (tmp_path / "mended").touch()
     assert run_tasks("", tasks, **options) == [0, 1, 4, 9]
-    assert sorted(path.name[0] for path in runs.glob("*-*")) == list("01233")
+    assert sorted(path.name[0] for path in tmp_path.glob("*-*")) == list("01233")
 
 
 def test_tasks_are_sent_even_if_the_workers_are_away_when_they_are_counted(machines, monkeypatch):
     monkeypatch.setattr(distributed.Client, "nthreads", lambda client: {})
     assert run_tasks("", [partial(pow, 3, 2)], scheduler=machines[0]) == [9]
+
+
+def test_a_lost_connection_is_named_before_the_client_notices_it(machines, monkeypatch):
+    def broken(future):
+        assert future.client.status == "running"
+        raise distributed.comm.CommClosedError
+
+    monkeypatch.setattr(distributed.Future, "result", broken)
+    with pytest.raises(UserError, match="was lost") as caught:
+        run_tasks("", [partial(pow, 3, 2)], scheduler=machines[0])
+    assert isinstance(caught.value.__cause__, distributed.comm.CommClosedError)
 
 
 def test_a_worker_with_other_code_is_refused(machines, monkeypatch):
@@ -119,16 +127,21 @@ def test_a_lost_worker_changes_no_number_and_a_lost_scheduler_is_named(machines,
         methods = protocol.methods | {"Mine": OnlyOnThisMachine()}
         return evaluate(methods, ["glass", "vehicle"], protocol=protocol, **options).scores
 
-    def kill_a_worker_midway(cache, number, result):
-        if number == 7:
-            workers[0].kill()
+    def kill_at_the_first_result(process):
+        def kill(*arguments):
+            process.kill()
+            process.wait()
+
+        monkeypatch.setattr(Cache, "store", kill)
 
     local = experiment()
-    monkeypatch.setattr(Cache, "store", kill_a_worker_midway)
+    # Tasks end in any order. Sending few at a time ensures that some are left after the kill.
+    monkeypatch.setattr(cluster, "_TASKS_PER_THREAD", 4)
+    kill_at_the_first_result(workers[0])
     pd.testing.assert_frame_equal(experiment(scheduler=address), local, check_exact=True)
     assert workers[0].poll() is not None and workers[1].poll() is None
 
-    monkeypatch.setattr(Cache, "store", lambda *arguments: scheduler.kill())
+    kill_at_the_first_result(scheduler)
     with pytest.raises(UserError, match=f"scheduler at {address} was lost"):
         experiment(scheduler=address)
 

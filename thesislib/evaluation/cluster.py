@@ -63,6 +63,27 @@ def _run_checked(expected: str, work: Callable[[bytes], Returned], task: bytes) 
     return work(task)
 
 
+def _run_at_once(
+    client: "Client", address: str, work: Callable[[bytes], Returned], tasks: list[bytes]
+) -> Iterator[Returned]:
+    from distributed import as_completed
+
+    futures = []
+    try:
+        futures = client.map(work, tasks, key="thesislib", pure=False)
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+    except Exception as error:
+        # A task can raise any type of error, and the client notices a lost connection late. So only
+        # the tasks' own status tells the two apart.
+        if any(future.status == "error" for future in futures):
+            raise
+        raise UserError(
+            f"The connection to the Dask scheduler at {address} was lost. Start it and run "
+            "again: with a cache, the finished tasks are kept."
+        ) from error
+
+
 def run_on_cluster(
     address: str, work: Callable[[bytes], Returned], tasks: Iterator[bytes]
 ) -> Iterator[Returned]:
@@ -72,23 +93,10 @@ def run_on_cluster(
     the data instead, and lose it with the worker.
     """
     with connect(address) as client, warnings.catch_warnings():
-        from distributed import as_completed
-
         warnings.filterwarnings("ignore", "Sending large graph")
         checked_work = partial(_run_checked, installation(), work)
-        try:
-            n_threads = sum(client.nthreads().values())
-            # If the workers have just been lost, the tasks wait for a new one.
-            n_at_once = _TASKS_PER_THREAD * max(n_threads, 1)
-            while next_tasks := list(islice(tasks, n_at_once)):
-                futures = client.map(checked_work, next_tasks, key="thesislib", pure=False)
-                for future in as_completed(futures, loop=client.loop):
-                    yield future.result()
-        except Exception as error:
-            # A task can raise any type of error, so only the client's state shows a lost connection.
-            if client.status == "running":
-                raise
-            raise UserError(
-                f"The connection to the Dask scheduler at {address} was lost. Start it and run "
-                "again: with a cache, the finished tasks are kept."
-            ) from error
+        n_threads = sum(client.nthreads().values())
+        # If the workers have just been lost, the tasks wait for a new one.
+        n_at_once = _TASKS_PER_THREAD * max(n_threads, 1)
+        while next_tasks := list(islice(tasks, n_at_once)):
+            yield from _run_at_once(client, address, checked_work, next_tasks)
