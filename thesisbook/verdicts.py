@@ -129,7 +129,9 @@ def _quantity(finding: Finding, case: Case) -> str:
 
 def _rule_note(finding: Finding, case: Case) -> str:
     text = f"{_PARTS[finding.is_number]}. Rule: {finding.check.rule}."
-    if case.rival_difference:
+    if math.isnan(case.rival_difference):
+        text += " The publication's own measure is unknown."
+    elif case.rival_difference:
         strength = "stronger" if case.rival_difference > 0 else "weaker"
         text += f" Our rival is {strength} than the published one."
     return text

@@ -38,7 +38,7 @@ class Check(NamedTuple):
         How the cases are printed.
     probably : function, optional
         A measure of the quantity *as probably run*: under a guess at an unstated choice, which
-        appendix B has confirmed. Its verdict stands beside the main one, and never replaces it.
+        has passed the test of appendix B. Its verdict stands beside the main one, and never replaces it.
     """
 
     quantity: str

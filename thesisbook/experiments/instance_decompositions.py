@@ -6,7 +6,7 @@ rows, which form the *decoding matrix*. Its rival *eECOC* is Hamming decoding of
 
 Each *setting* is one ridge, the penalty that weakens the columns' logistic regressions. A *reading*
 is here one way to decode the columns. :mod:`thesisbook.results` defines *variants* and *controls*,
-and ``rules`` the slacks and bounds of the claims.
+and ``rules`` the bounds of the claims.
 """
 
 from collections.abc import Sequence
@@ -19,16 +19,18 @@ from sklearn.preprocessing import StandardScaler
 
 from thesisbook.experiments.claims import Check, Claim, Measure
 from thesisbook.experiments.measures import (
+    against_rival,
     at_most,
     by_set,
     each,
     in_words,
     lead,
     mean_beside_published,
+    mean_lead,
     mean_of,
 )
-from thesisbook.experiments.rules import Case, Effect, Gain
-from thesisbook.results import Record, as_results, grid, select, summarise
+from thesisbook.experiments.rules import EFFECT, EFFECT_ON_RATE, GAIN, Case
+from thesisbook.results import Record, as_results, grid, select, summarise, value
 from thesisbook.units import RATE
 from thesislib import ECOCClassifier, datasets
 from thesislib._internal.typing import Classifier, Table
@@ -273,6 +275,15 @@ def _median_leads(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
     return cases
 
 
+def _hamming_accuracy(results: pd.DataFrame, ridges: Sequence[int] = _SIGNIFICANT_RIDGES) -> float:
+    settings = [f"ridge={ridge}" for ridge in ridges]
+    return value(results, table="3.2", method="eECOC", setting=settings)
+
+
+def _growth_of_hamming(results: pd.DataFrame) -> float:
+    return _hamming_accuracy(results, [50]) - _hamming_accuracy(results, [1])
+
+
 def _growth_of_lead(results: pd.DataFrame) -> pd.Series:
     leads = _leads(results)
     return leads["ridge=50"] - leads["ridge=1"]
@@ -294,7 +305,7 @@ def _kept_beyond_exhaustive(code: str) -> Measure:
     return mean_of(lead("section 3.3.2", code, "exhaustive", variant=KEPT), code)
 
 
-_LEAD = mean_beside_published(lead("3.2", "IDS", "eECOC"))
+_LEAD = mean_lead("3.2", ["IDS"], ["eECOC"])
 _OVER_RANDOM_TIES = _lead_over("random ties", "ties drawn by lot")
 _OVER_LOSS_DECODING = _lead_over("loss decoding", "loss decoding")
 
@@ -311,12 +322,12 @@ CLAIMS = [
     Claim(
         "Instance-based decoding beats Hamming decoding",
         exhibits=["Table 3.2", "Wins and losses of IDS"],
-        number=Check("Lead of IDS over all sets and ridges (points)", _LEAD, Gain(slack=1)),
+        number=Check("Lead of IDS over all sets and ridges (points)", _LEAD, GAIN),
         explanation="it learns which errors the classifiers make",
         reason=Check(
             "Lead that is left when ties are cured",
             each(_OVER_RANDOM_TIES, _OVER_LOSS_DECODING),
-            Effect(bound=1),
+            EFFECT,
         ),
         qualifier=_lead_qualifier,
     ),
@@ -324,7 +335,9 @@ CLAIMS = [
         "Its lead is significant over the data sets, at two ridges",
         exhibits=["Table 3.3"],
         number=Check(
-            "Median lead, with the range that Wilcoxon's test accepts", _median_leads, Gain(slack=1)
+            "Median lead, with the range that Wilcoxon's test accepts",
+            against_rival(_median_leads, _hamming_accuracy),
+            GAIN,
         ),
     ),
     Claim(
@@ -332,14 +345,14 @@ CLAIMS = [
         exhibits=["Table 3.2 as curves"],
         number=Check(
             "Lead at r = 50, less that at r = 1",
-            mean_beside_published(_growth_of_lead),
-            Gain(slack=1),
+            against_rival(mean_beside_published(_growth_of_lead), _growth_of_hamming),
+            GAIN,
         ),
         explanation="more binary errors mean a larger lead",
         reason=Check(
             "Correlation of the lead with the share of rows that have too many wrong bits",
             at_most(mean_of(_correlation_with_errors), 1),
-            Effect(bound=0.3),
+            EFFECT_ON_RATE,
             RATE,
         ),
     ),
@@ -350,7 +363,7 @@ CLAIMS = [
         reason=Check(
             "Distance kept, less the exhaustive code's (%)",
             each(*map(_kept_beyond_exhaustive, ["one-vs-all", "minimal", "random"])),
-            Effect(bound=5),
+            EFFECT,
         ),
         limit="For one-vs-all, that would be so if errors fell on all columns alike.",
     ),

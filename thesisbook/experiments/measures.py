@@ -122,18 +122,43 @@ def each(*measures: Measure) -> Measure:
     return joined
 
 
-def against_rebuilt(measure: Measure, rival: Callable[[pd.DataFrame], float]) -> Measure:
-    """Note on each case if our version of a rival scores notably more or less than published.
+def against_rival(
+    measure: Measure, rival: Callable[[pd.DataFrame], float], unit: Unit = PERCENT
+) -> Measure:
+    """Note on each case of a lead if our version of the rival scores notably unlike the published one.
 
-    ``rival`` reads that rival's accuracy from a results table.
+    ``rival`` reads that rival's score from a results table. Every lead in accuracy or in a rate that
+    the publication reports goes through here.
     """
 
     def noted(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
         cases = measure(results, published)
         difference = rival(results) - rival(published)
-        if abs(difference) >= PERCENT.notable:
+        if abs(difference) >= unit.notable:
             return [case._replace(rival_difference=difference) for case in cases]
         return cases
+
+    return noted
+
+
+def mean_lead(table: str, methods: list[str], rivals: list[str], label: str = "") -> Measure:
+    """Measure the lead in a published table of the mean of the ``methods`` over that of the ``rivals``."""
+
+    def read(results: pd.DataFrame) -> pd.Series:
+        scores = by_set(results, table)
+        return scores[methods].mean(axis=1) - scores[rivals].mean(axis=1)
+
+    return against_rival(
+        mean_beside_published(read, label),
+        lambda results: value(results, table=table, method=rivals),
+    )
+
+
+def in_our_version_only(measure: Measure) -> Measure:
+    """Note on each case that the publication does not say what it measured."""
+
+    def noted(results: pd.DataFrame, published: pd.DataFrame) -> list[Case]:
+        return [case._replace(rival_difference=math.nan) for case in measure(results, published)]
 
     return noted
 

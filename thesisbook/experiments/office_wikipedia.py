@@ -10,7 +10,7 @@ import pandas as pd
 from thesisbook.experiments import transfer_checks as checks
 from thesisbook.experiments.claims import Check, Claim
 from thesisbook.experiments.measures import in_words
-from thesisbook.experiments.rules import Case, Gain, Matches
+from thesisbook.experiments.rules import GAIN, MATCH, Case
 from thesisbook.experiments.transfer_controls import RULES
 from thesisbook.results import NEAREST, PROTOTYPE
 
@@ -25,12 +25,12 @@ def _prototype_leads(rival: str) -> Check:
 
 def _qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
     lead = in_words(checks.rule_lead("dslr", PROTOTYPE, "Bunching.T"), results, published)
-    office_gain = in_words(checks.source_gain("dslr", PROTOTYPE), results, published)
-    wikipedia_gain = in_words(checks.source_gain("text", PROTOTYPE), results, published)
+    on_office = checks.source_gains_in_words("dslr", results, published)
+    on_wikipedia = checks.source_gains_in_words("text", results, published)
     return (
-        f"It leads by {lead} on photographs. On text, our target-only version is stronger than the "
-        f"thesis's. With all else the same, the source adds {office_gain} on photographs and "
-        f"{wikipedia_gain} on text."
+        f"Its prototype rule leads by {lead} on photographs. On text, our target-only version is "
+        f"stronger than the thesis's. With all else the same, the source adds {on_office}, on "
+        f"photographs. On text it adds {on_wikipedia}."
     )
 
 
@@ -54,13 +54,13 @@ CLAIMS = [
     Claim(
         "It beats HFA and SHFR on Office",
         ["Table 6.2"],
-        number=checks.rival_check(Gain(checks.SLACK), "amazon"),
+        number=checks.rival_check(GAIN, "amazon"),
         limit=checks.REBUILT,
     ),
     Claim(
         "It is level with HFA and SHFR on Wikipedia",
         ["Table 6.3"],
-        number=checks.rival_check(Matches(checks.SLACK), "image"),
+        number=checks.rival_check(MATCH, "image"),
         limit=checks.REBUILT,
     ),
     Claim(
@@ -71,7 +71,7 @@ CLAIMS = [
     Claim(
         "It wins with webcam pictures as the source",
         ["Table 6.2"],
-        number=Check("Lead over the better rival", _unmeasured_webcam, Gain(checks.SLACK)),
+        number=Check("Lead over the better rival", _unmeasured_webcam, GAIN),
         limit="We lack the data.",
     ),
 ]

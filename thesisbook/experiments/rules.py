@@ -1,18 +1,22 @@
 """From an interval to a verdict.
 
-A *case* is our estimate of one quantity, with its 95% interval. A *rule* says where that interval
-must lie for a claim to be true. There are two kinds. A gain or an effect has a *bound*, the least
-amount that would matter:
+A *case* is our estimate of one quantity, with its 95% interval. A *rule* says where it must lie for a
+claim to be true. There are two kinds. A gain or an effect has a *bound*, the least amount that would
+matter:
 
-==========================  =================  ==============
-The interval                reaches the bound  stays under it
-==========================  =================  ==============
-is above zero               yes                in part
-is not wholly above zero    unclear            no
-==========================  =================  ==============
+=============================  =========================================================
+The interval                   The verdict
+=============================  =========================================================
+is above zero                  yes if the estimate reaches the bound, and else in part
+is not wholly above zero       no if it stays under the bound, and else unclear
+=============================  =========================================================
 
 A match or a limit names a range. The verdict is yes if the whole interval is inside that range, no
 if it is wholly outside, and otherwise unclear.
+
+So a wider interval around the same estimate never earns a yes, whole or in part, that the narrower
+one lacks. The same holds when verdicts are combined. No claim has a bound of its own: each takes one of
+the constants that follow the classes, or a limit.
 """
 
 import math
@@ -21,7 +25,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, TypeAlias
 
-# The ends of an interval are rounded to this many decimals, so that rounding error decides no verdict.
+from thesisbook.units import PERCENT, RATE
+
+# An estimate and its interval are rounded to this many decimals, so that rounding error decides nothing.
 _DECIMALS = 9
 
 
@@ -42,8 +48,9 @@ class Verdict(Enum):
 class Case(NamedTuple):
     """Our estimate of one quantity with its interval, and the published value or NaN.
 
-    If the quantity is a lead over a rival that we had to rebuild, ``rival_difference`` is how much
-    better our version of the rival scores than the published one. It is 0 if they score about alike.
+    If the quantity is a lead over a rival, ``rival_difference`` is how much better our version of the
+    rival scores than the published one. It is 0 if they score about alike. It is NaN if the
+    publication does not say what it measured, so that its version is unknown.
     """
 
     label: str
@@ -55,10 +62,9 @@ class Case(NamedTuple):
 
 
 def _against_bound(case: Case, bound: float) -> Verdict:
-    reaches_bound = case.high >= bound
     if case.low > 0:
-        return Verdict.YES if reaches_bound else Verdict.IN_PART
-    return Verdict.UNCLEAR if reaches_bound else Verdict.NO
+        return Verdict.YES if case.value >= bound else Verdict.IN_PART
+    return Verdict.NO if case.high < bound else Verdict.UNCLEAR
 
 
 def _against_range(case: Case, low: float, high: float) -> Verdict:
@@ -71,15 +77,13 @@ def _against_range(case: Case, low: float, high: float) -> Verdict:
 
 @dataclass(frozen=True)
 class Gain:
-    """A published gain, whose bound is that gain less ``slack``."""
-
-    slack: float
+    """A published gain, whose bound is half of that gain."""
 
     def __call__(self, case: Case) -> Verdict:
-        return _against_bound(case, case.published - self.slack)
+        return _against_bound(case, case.published / 2)
 
     def __str__(self) -> str:
-        return f"above 0, and may be as large as the published value less {self.slack:g}"
+        return "above 0, with half the published value as the bound"
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ class Effect:
         return _against_bound(case, self.bound)
 
     def __str__(self) -> str:
-        return f"above 0; less than {self.bound:g} would not matter"
+        return f"above 0, with {self.bound:g} as the bound"
 
 
 @dataclass(frozen=True)
@@ -127,40 +131,46 @@ class Between:
 
 Rule: TypeAlias = Gain | Effect | Matches | Between
 
+GAIN = Gain()
+# One part in a hundred matters: of a percentage, and of a rate or another quantity on a scale of 1.
+EFFECT = Effect(bound=1)
+EFFECT_ON_RATE = Effect(bound=0.01)
+# These are the differences from a published value that the whole book counts as close.
+MATCH = Matches(slack=PERCENT.notable)
+MATCH_OF_RATE = Matches(slack=RATE.notable)
+
+_WEAKEST_FIRST = (Verdict.NO, Verdict.UNCLEAR, Verdict.IN_PART, Verdict.YES)
+
 
 def _shifted(case: Case, amount: float) -> Case:
-    low = round(case.low + amount, _DECIMALS)
-    high = round(case.high + amount, _DECIMALS)
-    return case._replace(low=low, high=high)
+    return case._replace(
+        value=round(case.value + amount, _DECIMALS),
+        low=round(case.low + amount, _DECIMALS),
+        high=round(case.high + amount, _DECIMALS),
+    )
+
+
+def combine(verdicts: Sequence[Verdict]) -> Verdict:
+    """Return the weakest verdict, since a claim asserts all its cases. Untested ones do not count."""
+    tested = [verdict for verdict in verdicts if verdict is not Verdict.UNTESTED]
+    return min(tested, key=_WEAKEST_FIRST.index, default=Verdict.UNTESTED)
 
 
 def decide(rule: Rule, case: Case) -> Verdict:
     """Return a rule's verdict on a case. A case whose interval is NaN is untested.
 
-    A lead over a rebuilt rival is judged twice: over our version, and over the published one. If the
-    two verdicts differ, the result is unclear.
+    A lead is judged twice: over our version of the rival, and over the published one. A no must stand
+    against both versions, and so must a yes.
 
-    >>> from thesisbook.experiments.rules import Case, Gain, decide
-    >>> decide(Gain(slack=1), Case("", value=2, low=1, high=3, published=5)).name
+    >>> from thesisbook.experiments.rules import GAIN, Case, decide
+    >>> decide(GAIN, Case("", value=2, low=1, high=3, published=5)).name
     'IN_PART'
     """
     if math.isnan(case.low) or math.isnan(case.high):
         return Verdict.UNTESTED
-    against_our_rival = rule(_shifted(case, 0))
-    against_published_rival = rule(_shifted(case, case.rival_difference))
-    return against_our_rival if against_our_rival is against_published_rival else Verdict.UNCLEAR
-
-
-def combine(verdicts: Sequence[Verdict]) -> Verdict:
-    """Return one verdict for several cases. Untested cases do not count.
-
-    It is unclear if at least half of the tested cases are. Otherwise it is the verdict on which all
-    the clear cases agree, or "in part" if they disagree.
-    """
-    tested = [verdict for verdict in verdicts if verdict is not Verdict.UNTESTED]
-    if not tested:
-        return Verdict.UNTESTED
-    if tested.count(Verdict.UNCLEAR) >= len(tested) / 2:
+    if math.isnan(case.rival_difference):
         return Verdict.UNCLEAR
-    decided = set(tested) - {Verdict.UNCLEAR}
-    return decided.pop() if len(decided) == 1 else Verdict.IN_PART
+    verdicts = [rule(_shifted(case, amount)) for amount in (0, case.rival_difference)]
+    if verdicts.count(Verdict.NO) == 1:
+        return Verdict.UNCLEAR
+    return combine(verdicts)

@@ -9,18 +9,14 @@ points of accuracy.
 import pandas as pd
 
 from thesisbook.experiments.claims import Check, Measure
-from thesisbook.experiments.measures import against_rebuilt, each, stored
-from thesisbook.experiments.rules import Case, Effect, Gain, Rule
+from thesisbook.experiments.measures import against_rival, each, in_words, stored
+from thesisbook.experiments.rules import EFFECT, GAIN, Case, Rule
 from thesisbook.experiments.transfer import RIVALS
 from thesisbook.experiments.transfer_controls import RULES
-from thesisbook.results import SHORT, grid, select, value
+from thesisbook.results import NEAREST, PROTOTYPE, SHORT, grid, select, value
 from thesisbook.units import ADAPTATION_ACCURACY, Unit
 
 POINTS = ADAPTATION_ACCURACY
-# A lead replicates if it may be within this many points of the published one.
-SLACK = 2
-# In chapters 6 and 6b, a smaller gain from the source would not matter. It is in points.
-MIN_SOURCE_GAIN = 1
 # The caveat beside each claim about HFA and SHFR.
 REBUILT = (
     "Both rivals are our own builds. HFA's authors publish code, but we had no paper for SHFR."
@@ -39,7 +35,7 @@ def _accuracy(results: pd.DataFrame, target: str, method: str) -> float:
 def rule_lead(target: str, rule: str, rival: str, *, reverse: bool = False) -> Measure:
     """Measure a rule's lead over ``rival``, which is a baseline or the other rule.
 
-    With ``reverse``, which is only for the other rule, measure the lead of ``rival`` over ``rule``.
+    With ``reverse``, measure the lead of ``rival`` over ``rule``.
     """
     first, second = (rival, rule) if reverse else (rule, rival)
     lead = stored(
@@ -57,14 +53,13 @@ def rule_lead(target: str, rule: str, rival: str, *, reverse: bool = False) -> M
         (case,) = lead(results, published)
         return [case._replace(value=-case.value, low=-case.high, high=-case.low)]
 
-    if rival == "Bunching.T":
-        return against_rebuilt(lead, lambda results: _accuracy(results, target, rival))
-    return reversed_lead if reverse else lead
+    measure = reversed_lead if reverse else lead
+    return against_rival(measure, lambda results: _accuracy(results, target, second))
 
 
 def lead_check(quantity: str, *leads: Measure, unit: Unit = POINTS) -> Check:
-    """Check that each lead is real, and may be about as large as the published one."""
-    return Check(quantity, each(*leads), Gain(SLACK), unit)
+    """Check that each lead is real, and at least half as large as the published one."""
+    return Check(quantity, each(*leads), GAIN, unit)
 
 
 def _lead_over_rivals(source: str) -> Measure:
@@ -80,7 +75,7 @@ def _lead_over_rivals(source: str) -> Measure:
         table="section 6.5.3",
         setting=setting,
     )
-    return against_rebuilt(lead, lambda results: best_of(results, RIVALS))
+    return against_rival(lead, lambda results: best_of(results, RIVALS))
 
 
 def rival_check(rule: Rule, *sources: str) -> Check:
@@ -100,6 +95,12 @@ def source_gain(target: str, rule: str, *, versus: str = "no source", suffix: st
     )
 
 
-def source_check(*gains: Measure, bound: float = MIN_SOURCE_GAIN) -> Check:
-    """Check that the source helps. A gain of less than ``bound`` points would not matter."""
-    return Check("Gain over no source (points)", each(*gains), Effect(bound), POINTS)
+def source_check(*gains: Measure) -> Check:
+    return Check("Gain over no source (points)", each(*gains), EFFECT, POINTS)
+
+
+def source_gains_in_words(target: str, results: pd.DataFrame, published: pd.DataFrame) -> str:
+    """Give the gain from the source under both rules, so that neither is quoted alone."""
+    nearest = in_words(source_gain(target, NEAREST), results, published)
+    prototype = in_words(source_gain(target, PROTOTYPE), results, published)
+    return f"{nearest} under the nearest-neighbour rule, and {prototype} under the prototype rule"

@@ -6,8 +6,8 @@ paper's rivals are *pairs* of a code and a decoder, where the decoder is the set
 WOLC-ECOC with one part taken out, and *LC-ECOC* is the ablation that takes its weights from training
 accuracy.
 
-:mod:`thesisbook.results` defines *settings* and *variants*, and ``rules`` the slacks and bounds of
-the claims.
+:mod:`thesisbook.results` defines *settings* and *variants*, and ``rules`` the bounds of the
+claims.
 """
 
 from collections.abc import Mapping
@@ -18,17 +18,18 @@ import pandas as pd
 from thesisbook.experiments.claims import Check, Claim, Measure
 from thesisbook.experiments.measures import (
     Reader,
-    against_rebuilt,
+    against_rival,
     by_set,
     counted,
     each,
     in_words,
     lead,
     mean_beside_published,
+    mean_lead,
     mean_of,
     stored,
 )
-from thesisbook.experiments.rules import Between, Effect, Gain, Matches
+from thesisbook.experiments.rules import EFFECT, EFFECT_ON_RATE, GAIN, Between
 from thesisbook.results import (
     Record,
     as_results,
@@ -231,13 +232,11 @@ def tables(folds: pd.DataFrame, by_variant: Mapping[str, Result]) -> pd.DataFram
 
 
 def _lead_over(rival: str) -> Measure:
-    return mean_beside_published(lead("2", WOLC, rival), f"over {rival}")
+    return mean_lead("2", [WOLC], [rival], f"over {rival}")
 
 
-def _lead_over_rebuilt(rival: str) -> Measure:
-    return against_rebuilt(
-        _lead_over(rival), lambda results: value(results, table="2", method=rival)
-    )
+def _one_vs_one(results: pd.DataFrame) -> float:
+    return value(results, table="2", method="1vs1")
 
 
 def _lead_with_eq_3(results: pd.DataFrame) -> pd.Series:
@@ -274,18 +273,19 @@ def _lead_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
     return (
         f"Its lead is {in_words(_lead_over('1vs1'), results, published)}; a rank test gives "
         f"p = {pvalue:.2f}. It scores {accuracy[WOLC]:.1f}% in our form and {with_eq_3:.1f}% in the "
-        f"paper's, with a setting of our choice. One-vs-one scores {accuracy['1vs1']:.1f}%. "
+        f"paper's, with a setting of our choice. One-vs-one scores {accuracy['1vs1']:.1f}%, and "
+        f"{_one_vs_one(published):.1f}% in the paper. "
         f"WOLC-ECOC needs {length[WOLC]:.1f} binary problems on average, where one-vs-one needs "
         f"{length['1vs1']:.1f}."
     )
 
 
 def _lead_check(*leads: Measure) -> Check:
-    return Check("Lead (points)", each(*leads), Gain(slack=1), _GROWN)
+    return Check("Lead (points)", each(*leads), GAIN, _GROWN)
 
 
 def _worth_check(part: str, worth: Measure) -> Check:
-    return Check(f"Worth of {part}", worth, Effect(bound=1), _GROWN)
+    return Check(f"Worth of {part}", worth, EFFECT, _GROWN)
 
 
 CLAIMS = [
@@ -294,10 +294,15 @@ CLAIMS = [
         exhibits=["Table 2"],
         number=_lead_check(
             _lead_over("1vs1"),
-            mean_beside_published(
-                _lead_with_eq_3, "over 1vs1, with Eq. 3", read_published=lead("2", WOLC, "1vs1")
+            against_rival(
+                mean_beside_published(
+                    _lead_with_eq_3, "over 1vs1, with Eq. 3", read_published=lead("2", WOLC, "1vs1")
+                ),
+                _one_vs_one,
             ),
         ),
+        limit="This is a near thing. Our one-vs-one is just under 2 points above the paper's, and at 2 "
+        "it would count as another version, which would leave the claim inconclusive.",
         qualifier=_lead_qualifier,
     ),
     Claim(
@@ -311,7 +316,7 @@ CLAIMS = [
     Claim(
         "It is more accurate than ECOC-ONE and DECOC",
         exhibits=["Table 2"],
-        number=_lead_check(_lead_over_rebuilt("ECOC-ONE"), _lead_over_rebuilt("DECOC")),
+        number=_lead_check(_lead_over("ECOC-ONE"), _lead_over("DECOC")),
         limit="We rebuilt both without their papers.",
     ),
     Claim(
@@ -329,7 +334,7 @@ CLAIMS = [
         number=Check(
             "Columns saved, with over four classes (%)",
             mean_beside_published(_percent_of_columns_saved),
-            Gain(slack=10),
+            GAIN,
             Unit(decimals=0, tolerance=4),
         ),
     ),
@@ -337,9 +342,9 @@ CLAIMS = [
         "Its code is longer than those of one-vs-all, DECOC and ECOC-ONE",
         exhibits=["Table 3", "Ablation"],
         number=Check(
-            "Columns beyond the longest of them, paired with the published ones",
-            mean_beside_published(lead("3", WOLC, "1vsALL", "DECOC", "ECOC-ONE"), paired=True),
-            Matches(slack=3),
+            "Columns beyond the longest of them",
+            mean_beside_published(lead("3", WOLC, "1vsALL", "DECOC", "ECOC-ONE")),
+            GAIN,
             _GROWN,
         ),
         explanation="the added columns are worth it",
@@ -355,7 +360,7 @@ CLAIMS = [
         reason=Check(
             "Rises per fit with weights from accuracy",
             mean_of(_rises("LC-ECOC")),
-            Effect(bound=0.1),
+            EFFECT_ON_RATE,
             _GROWN,
         ),
     ),

@@ -87,7 +87,7 @@ def chapter_5(excess=0, saving=3, p_change=0, cost=1, singles=0.2, plateau=0.3, 
         yield cell("5.5", 0.5, dataset=name, method="MCCD", setting="epsilon=0.5")
         yield cell("5.5", 0.5 + plateau, dataset=name, method="PCCD", setting="epsilon=0.5")
         for scores in ("exact", SMOOTHED):
-            yield interval("lead of PCCD", plateau, 0.02, dataset=name, setting=scores)
+            yield interval("lead of PCCD", plateau, 0.005, dataset=name, setting=scores)
         yield interval("figure 5.7", correlation, 0.05, dataset=name)
     for method, count in {
         "pooled": 10,
@@ -189,6 +189,7 @@ def chapter_9(lead=4, parts=3, length=20, rises=0, rises_without=2):
 # For each claim in order: the change that refutes its number, and the one that refutes its reason.
 # None stands where a claim has no such check.
 NO_DATA = "the check lacks its data"
+NO_MEASURE = "the publication does not say what it measured"
 REFUTATIONS = {
     ("03-instance-decompositions", chapter_3): [
         ({"lead": -3}, {"cured": 0}),
@@ -198,8 +199,8 @@ REFUTATIONS = {
     ],
     ("04-weighted-decoding", chapter_4): [
         ({"gain": 0}, {"ratio": 0.5}),
-        ({"over_simple": -1}, {"over_simple": 0}),
-        ({"graph": -1}, {"graph": 0}),
+        ({"gain": 4, "over_simple": 0}, None),
+        ({"graph": 0}, None),
         ({"gain": -1, "over_simple": -2}, None),
         ({"gain": -1, "over_simple": -2}, None),
         (None, {"equidistant": 0}),
@@ -210,7 +211,7 @@ REFUTATIONS = {
         ({"cost": 3}, None),
         ({"singles": 0}, {"singles": 0}),
         ({"plateau": 0}, {"plateau": 0}),
-        ({"correlation": 0.2}, None),
+        (NO_MEASURE, None),
     ],
     ("06-bunching-hda", chapter_6): [
         ({"rounds": 50}, {"steps": 50}),
@@ -279,6 +280,8 @@ def test_a_check_both_ways(claim, make, is_number, change):
         assert (claim.number if is_number else claim.reason) is None
     elif change is NO_DATA:
         assert verdicts() == {Verdict.UNTESTED}
+    elif change is NO_MEASURE:
+        assert verdicts() == verdicts(correlation=0.2) == {Verdict.UNCLEAR}
     else:
         assert (verdicts(), verdicts(**change)) == ({Verdict.YES}, {Verdict.NO})
 

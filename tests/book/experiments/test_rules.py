@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from thesisbook.experiments import instance_decompositions, measures
+from thesisbook.experiments import instance_decompositions, measures, scorecard
+from thesisbook.experiments.agreement import comparable
 from thesisbook.experiments.breast_cancer import hits
 from thesisbook.experiments.breast_cancer.tables import (
     matched_interval,
@@ -17,16 +18,19 @@ from thesisbook.experiments.breast_cancer.tables import (
     source_tables,
 )
 from thesisbook.experiments.rules import (
+    EFFECT,
+    EFFECT_ON_RATE,
+    GAIN,
+    MATCH,
+    MATCH_OF_RATE,
     Between,
     Case,
-    Effect,
-    Gain,
-    Matches,
     Verdict,
     combine,
     decide,
 )
 from thesisbook.results import as_results, interval_table, leads_by_dataset, select
+from thesislib.datasets import published
 from thesislib.evaluation import Domains, evaluate, get_protocol
 
 YES, IN_PART, NO, UNCLEAR, UNTESTED = Verdict
@@ -35,23 +39,23 @@ YES, IN_PART, NO, UNCLEAR, UNTESTED = Verdict
 @pytest.mark.parametrize(
     ("rule", "low", "high", "verdict"),
     [
-        (Gain(1), 1, 4, YES),
-        (Gain(1), 7, 9, YES),
-        (Gain(1), 1, 3.9, IN_PART),
-        (Gain(1), -1, 6, UNCLEAR),
-        (Gain(1), -1, 3.9, NO),
-        (Effect(1), 0.1, 1, YES),
-        (Effect(1), 0, 1, UNCLEAR),
-        (Effect(1), 0.1, 0.9, IN_PART),
-        (Effect(1), -5, 0.9, NO),
-        (Matches(2), 3, 7, YES),
-        (Matches(2), 4, 7.1, UNCLEAR),
-        (Matches(2), 7.1, 9, NO),
-        (Matches(2), 0, 2.9, NO),
+        (GAIN, 3.2, 3.8, YES),
+        (GAIN, 0.1, 4, IN_PART),
+        (GAIN, 7, 9, YES),
+        (GAIN, -1, 6, UNCLEAR),
+        (GAIN, -1, 2.4, NO),
+        (EFFECT, 0.1, 1.9, YES),
+        (EFFECT, 0, 2, UNCLEAR),
+        (EFFECT, 0.1, 1.8, IN_PART),
+        (EFFECT, -5, 0.9, NO),
+        (MATCH, 3, 7, YES),
+        (MATCH, 4, 7.1, UNCLEAR),
+        (MATCH, 7.1, 9, NO),
+        (MATCH, 0, 2.9, NO),
         (Between(0, 0), 0, 0.3 - 0.1 - 0.2, YES),
         (Between(high=0), -1, 1, UNCLEAR),
         (Between(low=2), 0, 1, NO),
-        (Gain(1), np.nan, np.nan, UNTESTED),
+        (GAIN, np.nan, np.nan, UNTESTED),
     ],
 )
 def test_a_rule_beside_a_published_five(rule, low, high, verdict):
@@ -61,39 +65,85 @@ def test_a_rule_beside_a_published_five(rule, low, high, verdict):
 
 @pytest.mark.parametrize(
     ("lead", "rival_difference", "verdict"),
-    [(-1, 6, UNCLEAR), (-9, 3, NO), (5, -6, UNCLEAR), (20, -6, YES)],
+    [
+        (-1, 6, UNCLEAR),
+        (-9, 3, NO),
+        (5, -6, UNCLEAR),
+        (20, -6, YES),
+        (5, -3, IN_PART),
+        (-9, np.nan, UNCLEAR),
+        (9, np.nan, UNCLEAR),
+    ],
 )
 def test_a_verdict_must_stand_against_both_versions_of_a_rival(lead, rival_difference, verdict):
-    assert decide(Gain(1), Case("", lead, lead - 1, lead + 1, 5, rival_difference)) is verdict
+    assert decide(GAIN, Case("", lead, lead - 1, lead + 1, 5, rival_difference)) is verdict
 
 
 @given(
-    st.sampled_from([Gain(1), Effect(1), Matches(2), Between(high=0)]),
-    st.lists(st.floats(-10, 10), min_size=4, max_size=4).map(sorted),
+    st.sampled_from([GAIN, EFFECT, MATCH, Between(high=0)]),
+    # For each case: the estimate, the half-width, the added noise, and the rival's difference.
+    st.lists(
+        st.tuples(st.integers(-8, 8), st.integers(0, 5), st.integers(0, 5), st.integers(-4, 4)),
+        min_size=1,
+        max_size=3,
+    ),
 )
-def test_less_evidence_never_refutes_what_more_evidence_leaves_standing(rule, ends):
-    lowest, low, high, highest = ends
-    wide = decide(rule, Case("", 0, lowest, highest, published=5))
-    narrow = decide(rule, Case("", 0, low, high, published=5))
-    if wide is NO:
-        assert narrow in (NO, IN_PART)
-    if narrow is UNCLEAR:
-        assert wide is UNCLEAR
+@settings(max_examples=500)
+def test_noise_never_earns_a_kinder_verdict(rule, cases):
+    def verdict(is_noisy):
+        verdicts = []
+        for value, width, noise, rival in cases:
+            width += noise * is_noisy
+            verdicts.append(decide(rule, Case("", value, value - width, value + width, 5, rival)))
+        return combine(verdicts)
+
+    support = {YES: 2, IN_PART: 1, UNCLEAR: 0, NO: 0}
+    assert support[verdict(True)] <= support[verdict(False)]
 
 
 @pytest.mark.parametrize(
     ("cases", "verdict"),
     [
-        ([YES, YES, UNCLEAR], YES),
-        ([NO, NO, UNCLEAR], NO),
-        ([NO, UNCLEAR], UNCLEAR),
-        ([YES, NO], IN_PART),
+        ([YES, YES, UNCLEAR], UNCLEAR),
+        ([YES, UNCLEAR, UNCLEAR, NO], NO),
+        ([YES, IN_PART], IN_PART),
         ([YES, UNTESTED], YES),
         ([], UNTESTED),
     ],
 )
 def test_several_cases(cases, verdict):
     assert combine(cases) is verdict
+
+
+def test_no_claim_has_a_bound_of_its_own():
+    common = (GAIN, EFFECT, EFFECT_ON_RATE, MATCH, MATCH_OF_RATE)
+    for claims in scorecard.claims_by_chapter().values():
+        checks = [check for claim in claims for check in (claim.number, claim.reason) if check]
+        for check in checks:
+            assert check.rule in common or isinstance(check.rule, Between)
+
+
+def test_every_published_lead_in_accuracy_is_judged_against_both_versions_of_its_rival():
+    cells = comparable(published())
+    # Scaling moves every published accuracy, and every difference of two, far from ours.
+    moved = cells.assign(value=5 * cells["value"])
+    results = comparable(scorecard.all_results())
+    unnoted = {
+        claim.number.quantity
+        for claims in scorecard.claims_by_chapter().values()
+        for claim in claims
+        if claim.number
+        for case in claim.number.measure(results, moved)
+        if not np.isnan(case.published) and not case.rival_difference
+    }
+    assert unnoted == {
+        "Lead in mean rank",
+        "Error less ε, at the worst ε",
+        # Its rival is the version of CNN that matches the published one.
+        "Lead over scaled CNN at ε = 0.1, paired with the published one",
+        "Columns saved, with over four classes (%)",
+        "Columns beyond the longest of them",
+    }
 
 
 def table(values):
@@ -105,9 +155,9 @@ def test_a_mean_over_sets_meets_the_published_mean_over_the_same_sets():
         return results.set_index("dataset")["value"]
 
     results = table([1.0, 4, 7])
-    published = table([2.0, 5, 8.3, 100])
-    (plain,) = measures.mean_beside_published(values)(results, published)
-    (paired,) = measures.mean_beside_published(values, paired=True)(results, published)
+    printed = table([2.0, 5, 8.3, 100])
+    (plain,) = measures.mean_beside_published(values)(results, printed)
+    (paired,) = measures.mean_beside_published(values, paired=True)(results, printed)
     assert (plain.value, plain.published) == pytest.approx((4, 5.1))
     assert (plain.low, plain.high) == pytest.approx(
         stats.ttest_1samp([1, 4, 7], 0).confidence_interval()

@@ -22,17 +22,16 @@ from thesisbook.experiments.breast_cancer.tables import (
     lead_of_rules,
 )
 from thesisbook.experiments.claims import Check, Claim, Measure
-from thesisbook.experiments.measures import by_set, counted, each, in_words, stored
-from thesisbook.experiments.rules import Between, Effect, Matches
+from thesisbook.experiments.measures import against_rival, by_set, counted, each, in_words, stored
+from thesisbook.experiments.rules import EFFECT, MATCH, Between
 from thesisbook.experiments.transfer_checks import POINTS
-from thesisbook.results import NEAREST, SHORT, grid
+from thesisbook.results import SHORT, grid, value
 
 _TARGETS = ("protein", "gene")
 # This unit has a wider tolerance, since one tumour of the smallest subtype weighs much in a balanced
 # accuracy.
 _BALANCED_POINTS = POINTS._replace(tolerance=1)
-# To explain a published lead, the source would have to add half of it: this many points.
-_HALF_PUBLISHED_LEAD = {"protein": 4, "gene": 1.2}
+_LEAD = {"protein": 4, "gene": 1.2}
 # The least gain that the thesis reports for any rule, in points.
 _MIN_PUBLISHED_GAIN = 2
 # Costs of imbalance that are within this many points count as about the same.
@@ -50,17 +49,22 @@ def _published_lead(target: str, measure: str, published: pd.DataFrame) -> float
     return float(lead_of_rules(by_set(published, BASELINE_TABLES[measure]))[target])
 
 
+def _baselines_score(target: str, measure: str, results: pd.DataFrame) -> float:
+    if measure == IMBALANCE:
+        plain = _baselines_score(target, "value", results)
+        return plain - _baselines_score(target, "balanced", results)
+    table = BASELINE_TABLES[measure]
+    return value(results, table=table, dataset=target, method=list(PAIRS.values()))
+
+
 def _mean_lead(
     target: str, measure: str = "value", *, reading: str = "main", is_published: bool = True
 ) -> Measure:
-    return stored(
-        f"{target}s",
-        partial(_published_lead, target, measure) if is_published else None,
-        table="mean lead",
-        dataset=target,
-        setting=reading,
-        method=measure,
-    )
+    labels = {"table": "mean lead", "dataset": target, "setting": reading, "method": measure}
+    if not is_published:
+        return stored(f"{target}s", **labels)
+    lead = stored(f"{target}s", partial(_published_lead, target, measure), **labels)
+    return against_rival(lead, partial(_baselines_score, target, measure))
 
 
 def _on_both_targets(measure: str, *, is_published: bool = True) -> Measure:
@@ -73,16 +77,13 @@ def _pair_lead(target: str, rule: str) -> Measure:
         return float(scores[rule] - scores[PAIRS[rule]])
 
     label = f"{target}s, {SHORT[rule]}"
-    return stored(label, published_lead, table="7.7, leads", dataset=target, method=rule)
+    lead = stored(label, published_lead, table="7.7, leads", dataset=target, method=rule)
+    return against_rival(lead, partial(value, table="7.7", dataset=target, method=PAIRS[rule]))
 
 
 def _mean_source_gain(target: str, *, reading: str = "main") -> Measure:
     label = f"{target}s, four rules"
     return stored(label, table="source gain", dataset=target, method=ALL_RULES, setting=reading)
-
-
-def _source_check(target: str) -> Check:
-    return checks.source_check(_mean_source_gain(target), bound=_HALF_PUBLISHED_LEAD[target])
 
 
 def _distinct_best_alphas(results: pd.DataFrame) -> pd.Series:
@@ -128,10 +129,10 @@ def _gene_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
 
 
 def _small_gain_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
-    gain = in_words(checks.source_gain("protein", NEAREST), results, published)
+    gains = checks.source_gains_in_words("protein", results, published)
     return (
-        "A few hundred tumours cannot rule out a small gain: under the nearest-neighbour rule it "
-        f"is {gain} on proteins."
+        f"On proteins it adds {gains}. One rule can refute the claim, though a few hundred tumours "
+        "cannot rule out a small gain under every rule."
     )
 
 
@@ -143,10 +144,9 @@ CLAIMS = [
             probably=_mean_lead("protein", reading=PROBABLY)
         ),
         explanation="the gene data cause the gain",
-        reason=_source_check("protein")._replace(
+        reason=checks.source_check(_mean_source_gain("protein"))._replace(
             probably=_mean_source_gain("protein", reading=PROBABLY)
         ),
-        limit="The bound is half the published lead.",
         qualifier=_protein_qualifier,
     ),
     Claim(
@@ -154,17 +154,15 @@ CLAIMS = [
         ["Table 7.7", _SOURCE_TABLE],
         number=checks.lead_check(_LEAD, _mean_lead("gene")),
         explanation="the protein data cause the gain",
-        reason=_source_check("gene"),
-        limit="The bound is half the published lead.",
+        reason=checks.source_check(_mean_source_gain("gene")),
         qualifier=_gene_qualifier,
     ),
     Claim(
         "Two kinds of tumour data are better than one",
         [_SOURCE_TABLE],
-        explanation=f"the second kind adds {_MIN_PUBLISHED_GAIN} points or more",
+        explanation="the second kind adds 2 points or more under every rule",
         reason=checks.source_check(
             *(checks.source_gain(target, rule) for target in _TARGETS for rule in PAIRS),
-            bound=_MIN_PUBLISHED_GAIN,
         ),
         qualifier=_small_gain_qualifier,
     ),
@@ -189,14 +187,14 @@ CLAIMS = [
         number=Check(
             "Accuracy less balanced accuracy, beyond the baselines'",
             _on_both_targets(IMBALANCE),
-            Matches(_IMBALANCE_SLACK),
+            MATCH,
             _BALANCED_POINTS,
         ),
         explanation="the rules add no problem with rare classes",
         reason=Check(
             "The same gap, against a limit",
             _on_both_targets(IMBALANCE, is_published=False),
-            Between(high=_IMBALANCE_SLACK),
+            Between(high=MATCH.slack),
             _BALANCED_POINTS,
         ),
     ),
@@ -213,7 +211,7 @@ CLAIMS = [
         reason=Check(
             "Gain of an α for each rule over one for all, chosen on other folds",
             _on_both_targets(OWN_ALPHA, is_published=False),
-            Effect(_MIN_ALPHA_GAIN),
+            EFFECT,
             POINTS,
         ),
     ),

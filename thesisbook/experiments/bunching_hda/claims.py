@@ -11,15 +11,13 @@ from thesisbook.experiments import transfer_checks as checks
 from thesisbook.experiments.bunching_hda.convergence import EARLY_ROUNDS, EARLY_STEPS
 from thesisbook.experiments.claims import Check, Claim
 from thesisbook.experiments.measures import at_most, in_words, mean_case
-from thesisbook.experiments.rules import Between, Case, Effect, Gain
+from thesisbook.experiments.rules import EFFECT, GAIN, Between, Case
 from thesisbook.experiments.transfer_controls import RULES
 from thesisbook.results import NEAREST, PROTOTYPE, grid, select
 from thesislib.evaluation.adaptation import DOMAIN_PAIRS
 
 # The thesis puts no figure on "quickly". We ask that two thirds of the fall come early.
 _MIN_EARLY_PERCENT = 66.7
-# A loss that is lower by less than this, in percent, would not matter.
-_MIN_SAVING = 1
 _TARGET = "mfeat-mor"
 _SOURCES = [pair.source for pair in DOMAIN_PAIRS.values() if pair.target == _TARGET]
 _LEAD = "Lead on Mfeat (points)"
@@ -59,10 +57,10 @@ def _source_check() -> Check:
 
 def _qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
     lead = in_words(_LEAD_OVER_KNN, results, published)
-    gain = in_words(checks.source_gain(_TARGET, NEAREST), results, published)
+    gains = checks.source_gains_in_words(_TARGET, results, published)
     return (
-        f"It leads a nearest-neighbour baseline with unscaled features by {lead}. The same model "
-        f"gains {gain} from its source."
+        f"Its nearest-neighbour rule leads a baseline with unscaled features by {lead}. With all else "
+        f"the same, the source adds {gains}."
     )
 
 
@@ -79,9 +77,7 @@ CLAIMS = [
     Claim(
         "The exhaustive code reaches a lower loss per column",
         ["Figure 6.4"],
-        number=Check(
-            "Loss under the minimal code's (%)", _saving_of_exhaustive_code, Effect(_MIN_SAVING)
-        ),
+        number=Check("Loss under the minimal code's (%)", _saving_of_exhaustive_code, EFFECT),
         limit="It rests on our guess of the reference logits.",
     ),
     Claim(
@@ -97,7 +93,7 @@ CLAIMS = [
     Claim(
         "It beats HFA and SHFR on Mfeat",
         ["Bunching.HDA against its rivals"],
-        number=checks.rival_check(Gain(checks.SLACK), *_SOURCES),
+        number=checks.rival_check(GAIN, *_SOURCES),
         limit=checks.REBUILT,
     ),
     Claim(

@@ -4,8 +4,10 @@ A machine is *valid* if its error, the share of sets that miss the true label, i
 significance ε. In the thesis, PCCD's error stops rising with ε on two data sets: the *plateau*.
 
 The package's docstring defines the *machines*, ``fit_counts`` defines *pooling*, and
-:mod:`thesisbook.experiments.rules` the slacks and bounds of the claims.
+:mod:`thesisbook.experiments.rules` the bounds of the claims.
 """
+
+from functools import partial
 
 import pandas as pd
 
@@ -14,9 +16,11 @@ from thesisbook.experiments.conformal.complexity import COUNTED, ORDERS, STATED,
 from thesisbook.experiments.conformal.controls import ROUNDED, SCALED, SMOOTHED
 from thesisbook.experiments.conformal.rates import INNER_LEVELS, PLATEAU_LEAD
 from thesisbook.experiments.measures import (
+    against_rival,
     by_set,
     counted,
     each,
+    in_our_version_only,
     in_words,
     lead,
     mean_beside_published,
@@ -24,7 +28,7 @@ from thesisbook.experiments.measures import (
     mean_of,
     stored,
 )
-from thesisbook.experiments.rules import Between, Case, Effect, Gain, Matches
+from thesisbook.experiments.rules import EFFECT_ON_RATE, GAIN, MATCH_OF_RATE, Between, Case
 from thesisbook.results import grid, select, value
 from thesisbook.units import RATE, Unit
 
@@ -105,13 +109,15 @@ def _published_lead_in_singles(published: pd.DataFrame) -> pd.Series:
 
 def _plateau_lead(dataset: str) -> Measure:
     read_leads = lead("5.5", "PCCD", "MCCD", setting=INNER_LEVELS)
-    return stored(
+    measure = stored(
         dataset.capitalize(),
         lambda published: read_leads(published)[dataset],
         table=PLATEAU_LEAD,
         dataset=dataset,
         setting="exact",
     )
+    rival = partial(value, table="5.5", dataset=dataset, method="MCCD", setting=INNER_LEVELS)
+    return against_rival(measure, rival, RATE)
 
 
 def _on_plateau_sets(suffix: str = "", **labels: str) -> Measure:
@@ -140,7 +146,12 @@ CLAIMS = [
     Claim(
         "The conformal machines MCCD and PCCD are valid",
         exhibits=["Table 5.2"],
-        number=Check("Error less ε, at the worst ε", _worst_excess, Between(high=0.05), _EXCESS),
+        number=Check(
+            "Error less ε, at the worst ε",
+            _worst_excess,
+            Between(high=MATCH_OF_RATE.slack),
+            _EXCESS,
+        ),
         qualifier=_validity_qualifier,
     ),
     Claim(
@@ -171,12 +182,12 @@ CLAIMS = [
             mean_beside_published(
                 _lead_in_singles, read_published=_published_lead_in_singles, paired=True
             ),
-            Matches(slack=0.05),
+            MATCH_OF_RATE,
             RATE,
         ),
         explanation="they are the more efficient machines",
         reason=Check(
-            "Lead over scaled CNN at ε = 0.1", mean_of(_lead_in_singles), Effect(bound=0.02), RATE
+            "Lead over scaled CNN at ε = 0.1", mean_of(_lead_in_singles), EFFECT_ON_RATE, RATE
         ),
         limit="We leave out Mfeat-mor, which the thesis names as an exception.",
     ),
@@ -186,7 +197,7 @@ CLAIMS = [
         number=Check(
             "Lead of PCCD over MCCD in single labels, mean over ε",
             each(*map(_plateau_lead, _PLATEAU_SETS)),
-            Gain(slack=0.05),
+            GAIN,
             RATE,
         ),
         explanation="correlated errors cause this",
@@ -196,7 +207,7 @@ CLAIMS = [
                 _on_plateau_sets(", exact scores", table=PLATEAU_LEAD, setting="exact"),
                 _on_plateau_sets(", ties drawn by lot", table=PLATEAU_LEAD, setting=SMOOTHED),
             ),
-            Effect(bound=0.05),
+            EFFECT_ON_RATE,
             RATE,
         ),
         qualifier=_plateau_qualifier,
@@ -206,10 +217,10 @@ CLAIMS = [
         exhibits=["Figure 5.7"],
         number=Check(
             "Mean correlation of the errors",
-            _on_plateau_sets(table="figure 5.7"),
+            in_our_version_only(_on_plateau_sets(table="figure 5.7")),
             Between(high=0),
             RATE,
         ),
-        limit="The thesis does not define its measure of correlation.",
+        limit="The thesis does not define its measure of correlation, so ours cannot settle this.",
     ),
 ]

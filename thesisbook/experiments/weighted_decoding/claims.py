@@ -3,23 +3,26 @@
 A *gain* is a decoder's accuracy less that of unweighted decoding. The *simple* weightings are
 Perf.Weighted and Sep.Weighted, and the *graph* weightings are the four variants of BGP.Weighted.
 ``experiment`` describes FP.Weighted and its *ratio*, and :mod:`thesisbook.experiments.rules` the
-slacks and bounds of the claims.
+bounds of the claims.
 """
 
 import pandas as pd
 
 from thesisbook.experiments.claims import Check, Claim, Measure
 from thesisbook.experiments.measures import (
+    against_rival,
     by_set,
     each,
     in_words,
     lead,
     mean_beside_published,
+    mean_lead,
     mean_of,
     stored,
 )
-from thesisbook.experiments.rules import Case, Effect, Gain, Matches
+from thesisbook.experiments.rules import EFFECT, GAIN, Case
 from thesisbook.experiments.weighted_decoding.experiment import FP, ranks
+from thesisbook.results import value
 from thesisbook.units import RANK
 from thesislib.evaluation.chapters import GRAPH_METHODS
 from thesislib.stats import nemenyi_test
@@ -56,25 +59,18 @@ def _rank_lead_over_all(results: pd.DataFrame) -> pd.Series:
     return table.drop(columns=FP).mean(axis=1) - table[FP]
 
 
-def _lead_over_simple(results: pd.DataFrame) -> pd.Series:
-    accuracies = by_set(results, "4.1")
-    return accuracies[FP] - accuracies[["Perf.Weighted", "Sep.Weighted"]].mean(axis=1)
-
-
-def _graph_gain(results: pd.DataFrame) -> pd.Series:
-    accuracies = by_set(results, "4.1")
-    return accuracies[list(GRAPH_METHODS)].mean(axis=1) - accuracies["Unweighted"]
-
-
-_fractional_gain = lead("4.1", FP, "Unweighted")
-_MEAN_GAIN = mean_beside_published(_fractional_gain, "mean over the sets")
-_LARGEST_GAIN = stored(
-    "Mfeat-mor, where it is largest",
-    lambda published: _fractional_gain(published)["mfeat-mor"],
-    table="gain over unweighted",
-    dataset="mfeat-mor",
+_MEAN_GAIN = mean_lead("4.1", [FP], ["Unweighted"], "mean over the sets")
+_LARGEST_GAIN = against_rival(
+    stored(
+        "Mfeat-mor, where it is largest",
+        lambda published: lead("4.1", FP, "Unweighted")(published)["mfeat-mor"],
+        table="gain over unweighted",
+        dataset="mfeat-mor",
+    ),
+    lambda results: value(results, table="4.1", dataset="mfeat-mor", method="Unweighted"),
 )
-_OVER_SIMPLE = mean_of(_lead_over_simple)
+_OVER_SIMPLE = mean_lead("4.1", [FP], ["Perf.Weighted", "Sep.Weighted"])
+_GRAPH_GAIN = mean_lead("4.1", list(GRAPH_METHODS), ["Unweighted"])
 
 
 def _gain_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
@@ -89,38 +85,24 @@ CLAIMS = [
     Claim(
         "FP.Weighted beats unweighted decoding, by up to 7 points",
         exhibits=["Table 4.1"],
-        number=Check(
-            "Gain of FP.Weighted (points)", each(_MEAN_GAIN, _LARGEST_GAIN), Gain(slack=1)
-        ),
+        number=Check("Gain of FP.Weighted (points)", each(_MEAN_GAIN, _LARGEST_GAIN), GAIN),
         explanation="its weights bring rows relatively nearer to their own class",
-        reason=Check(
-            "Fall of the ratio λ on test rows (%)", mean_of(_fall_of_ratio), Effect(bound=5)
-        ),
+        reason=Check("Fall of the ratio λ on test rows (%)", mean_of(_fall_of_ratio), EFFECT),
         qualifier=_gain_qualifier,
     ),
     Claim(
-        "In Table 4.1, it is about level with Perf.Weighted and Sep.Weighted on average",
+        "It adds 1 to 3 points to Perf.Weighted and Sep.Weighted",
         exhibits=["Table 4.1 as gains"],
-        number=Check(
-            "Lead over their mean, paired with the published one",
-            mean_beside_published(_lead_over_simple, paired=True),
-            Matches(slack=2),
-        ),
-        explanation="it adds 1 to 3 points to them",
-        reason=Check("Lead over their mean", _OVER_SIMPLE, Effect(bound=1)),
-        limit="It also grants that the gap is not significant.",
+        number=Check("Lead over their mean", _OVER_SIMPLE, EFFECT),
+        limit="The thesis's own table shows about as little as ours, and it grants that the gap is "
+        "not significant.",
     ),
     Claim(
-        "In Table 4.1, BGP.Weighted is about level with unweighted decoding on average",
+        "BGP.Weighted adds 1 to 3 points to unweighted decoding",
         exhibits=["Table 4.1 as gains"],
-        number=Check(
-            "Gain of its four variants, paired with the published one",
-            mean_beside_published(_graph_gain, paired=True),
-            Matches(slack=2),
-        ),
-        explanation="it adds 1 to 3 points",
-        reason=Check("Gain of its four variants", mean_of(_graph_gain), Effect(bound=1)),
-        limit="Section 4.5 grants that it does so on two sets only.",
+        number=Check("Gain of its four variants", _GRAPH_GAIN, EFFECT),
+        limit="The thesis's own table shows no gain on average either. Section 4.5 grants that there "
+        "is one on two sets only.",
     ),
     Claim(
         "The methods differ, and FP.Weighted ranks best",
@@ -131,7 +113,7 @@ CLAIMS = [
                 _rank_lead_over("Unweighted"),
                 mean_beside_published(_rank_lead_over_all, "over the other seven"),
             ),
-            Gain(slack=1),
+            GAIN,
             RANK,
         ),
     ),
@@ -141,7 +123,7 @@ CLAIMS = [
         number=Check(
             "Lead in mean rank",
             each(*map(_rank_lead_over, ["BGP.Sing", "BGP.Comp", "BGP.Aver"])),
-            Gain(slack=1),
+            GAIN,
             RANK,
         ),
     ),
@@ -152,7 +134,7 @@ CLAIMS = [
         reason=Check(
             "Lead of the equidistant code (points)",
             mean_of(lead("section 4.5", "equidistant", "random")),
-            Effect(bound=1),
+            EFFECT,
         ),
     ),
 ]
