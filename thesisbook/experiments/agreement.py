@@ -2,7 +2,8 @@
 
 A *cell* is one number of a published table. We have up to two values for it. The variant "main" is
 the method as the publication describes it. The variant *as probably run* is the method under a guess
-at an unstated choice, which appendix B has confirmed.
+at an unstated choice, which is compatible with the cells that appendix B held back. Where evidence
+from outside the tables supports that guess too, the same value is also listed as *confirmed*.
 """
 
 import pandas as pd
@@ -11,8 +12,9 @@ from thesisbook.results import select
 from thesislib.datasets import published
 from thesislib.datasets.published_values import KEY
 
-# The variant of appendix B's results.
+# The variants of appendix B's results.
 PROBABLY = "as probably run"
+CONFIRMED_CELLS = "confirmed"
 
 # The kinds of cell.
 ACCURACIES = "Accuracy (%)"
@@ -68,14 +70,21 @@ def percent_close(results: pd.DataFrame, variant: str, kind: str = ACCURACIES) -
     return 100 * float(_reproduced(results, variant, kind)["close"].mean())
 
 
+def percent_repeated(results: pd.DataFrame, other_results: pd.DataFrame) -> float:
+    """Return the percentage of the reproduced accuracies on which two runs of ours agree."""
+    first = _reproduced(results, "main", ACCURACIES)["ours"]
+    second = _reproduced(other_results, "main", ACCURACIES)["ours"]
+    return 100 * float(((first - second).abs().round(9) <= CLOSE[ACCURACIES]).mean())
+
+
 def agreement(results: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each table of accuracies or rates, on how well we agree with it.
 
-    For both variants, the columns give the number of ``cells`` that we reproduced, how many of them
+    For each variant, the columns give the number of ``cells`` that we reproduced, how many of them
     are ``close``, and their mean ``gap``.
     """
     by_variant = {}
-    for variant in ("main", PROBABLY):
+    for variant in ("main", CONFIRMED_CELLS, PROBABLY):
         cells = _reproduced(results, variant, kind=[ACCURACIES, RATES])
         by_table = cells.groupby(["kind", "source", "table"], sort=False)
         by_variant[variant] = by_table.agg(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from thesisbook.experiments.as_probably_run.search import confirmed
+from thesisbook.experiments.as_probably_run.search import adopted
 from thesisbook.experiments.scorecard import all_results, chapter_results
 
 _APPENDIX = "B-as-probably-run"
@@ -19,6 +19,6 @@ def results_with_readings(out: Path | None) -> pd.DataFrame:
     return pd.concat([all_results(out), chapter_results(_APPENDIX, out)])
 
 
-def confirmed_readings(out: Path | None = None) -> dict[str, str]:
+def adopted_readings(out: Path | None = None) -> dict[str, str]:
     """Name the reading of each block that the appendix explains."""
-    return confirmed(chapter_results(_APPENDIX, out))
+    return adopted(chapter_results(_APPENDIX, out))

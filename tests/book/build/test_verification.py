@@ -91,7 +91,7 @@ def stored(chapter, folder=DATA_FOLDER):
         ("09", {"table": "2", "dataset": "segment", "method": "1vs1"}, 0.2, 0.5),
         ("11", {"table": "log-loss"}, 0.005, 0.02),
         ("13", {"table": "peers log-loss"}, 0.01, 0.03),
-        ("B", {"method": "confirmed"}, 0, 1),
+        ("B", {"variant": "outcome"}, 0, 1),
     ],
 )
 def test_a_value_may_move_as_far_as_on_its_page(chapter, labels, drift, fault):

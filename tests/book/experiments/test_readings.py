@@ -23,50 +23,65 @@ def shifted(cells, by):
 
 def searched(main_offset, **readings):
     """Each reading is its offset from the published cells that choose, and that from the rest."""
-    seen = []
 
-    def compute(cells, name, offsets):
-        is_choosing = cells["setting"].isin(CHOOSING["setting"])
-        seen.append((name, bool(is_choosing.all())))
-        return shifted(cells, np.where(is_choosing, *offsets))
+    def compute(cells, offsets):
+        return shifted(cells, np.where(cells["setting"].isin(CHOOSING["setting"]), *offsets))
 
-    options = {name: {"name": name, "offsets": offsets} for name, offsets in readings.items()}
-    main = shifted(published(), main_offset)
     results = search.find_reading(
-        "b", main, block=BLOCK, choose_on=CHOOSING, compute=compute, readings=options
+        "b",
+        shifted(published(), main_offset),
+        block=BLOCK,
+        choose_on=CHOOSING,
+        compute=compute,
+        readings={name: {"offsets": offsets} for name, offsets in readings.items()},
+        with_outside_evidence=["file"],
     )
-    return results, search.outcomes(results, "b").drop(search.AS_DESCRIBED).to_dict(), seen
+    return results, search.outcomes(results)["b"].to_dict()
 
 
 def test_a_reading_is_chosen_without_a_look_at_the_cells_held_back():
-    results, outcomes, seen = searched(6, lucky=(0.1, 5), right=(0.5, 0))
-    assert outcomes == {"lucky": search.UNCONFIRMED, "right": search.PASSED_OVER}
-    assert seen == [("lucky", True), ("right", True), ("lucky", False)]
-    assert PROBABLY not in set(results["variant"])
+    results, outcomes = searched(6, lucky=(0.1, 5), right=(0.5, 0))
+    assert outcomes == {"lucky": search.FAILS, "right": search.COMPATIBLE}
+    assert search.chosen(results) == {"b": "lucky"}
+    assert not search.adopted(results) and PROBABLY not in set(results["variant"])
+
+
+def test_a_wrong_reading_that_moves_the_right_way_is_beaten():
+    results, outcomes = searched(20, wrong=(0, 3), right=(0.2, 0.1), twin=(0.3, 0.5))
+    assert list(outcomes.values()) == [search.BEATEN, search.COMPATIBLE, search.COMPATIBLE]
+    assert not search.adopted(results)
 
 
 @pytest.mark.parametrize(
-    ("main_offset", "offsets", "outcome"),
+    ("main_offset", "name", "offsets", "outcome", "n_close"),
     [
-        (6, (1, 1), search.CONFIRMED),
-        (3, (1, 2.1), search.UNCONFIRMED),
-        (20, (1, 4.1), search.UNCONFIRMED),
-        (6, (7, 0), search.PASSED_OVER),
+        (6, "file", (1, 1), search.CONFIRMED, [0, 12, 12]),
+        (6, "guess", (1, 1), search.COMPATIBLE, [0, 0, 12]),
+        (3, "file", (1, 2.1), search.FAILS, [0, 0, 0]),
+        (20, "file", (1, 4.1), search.FAILS, [0, 0, 0]),
+        (6, "file", (7, 0), search.CONFIRMED, [0, 0, 0]),
     ],
 )
-def test_only_a_confirmed_reading_changes_the_agreement(main_offset, offsets, outcome):
-    results, outcomes, _ = searched(main_offset, only=offsets)
-    assert outcomes == {"only": outcome}
+def test_only_a_chosen_reading_that_passes_changes_the_agreement(
+    main_offset, name, offsets, outcome, n_close
+):
+    results, outcomes = searched(main_offset, **{name: offsets})
+    assert outcomes == {name: outcome}
     counts = agreement.agreement(pd.concat([shifted(published(), main_offset), results]))
     close = counts.xs("close", axis=1, level=1).loc[agreement.ACCURACIES].sum()
-    assert close.to_dict() == {"main": 0, PROBABLY: 12 * (outcome == search.CONFIRMED)}
+    assert close[["main", agreement.CONFIRMED_CELLS, PROBABLY]].tolist() == n_close
     again = search.stored_reading("b", results, block=BLOCK)
     pd.testing.assert_frame_equal(again, results)
 
 
-def test_chapter_7_runs_the_reading_that_the_appendix_confirmed():
-    outcomes = search.outcomes(scorecard.chapter_results("B-as-probably-run"), "proteins")
-    (label,) = outcomes.index[outcomes == search.CONFIRMED]
+def test_two_runs_agree_with_each_other_whatever_was_published():
+    cells = select(published(), **BLOCK)
+    other = shifted(cells, np.repeat([12, 12.1], [9, 3]))
+    assert agreement.percent_repeated(shifted(cells, 10), other) == 75
+
+
+def test_chapter_7_runs_the_reading_that_the_appendix_adopted():
+    label = search.adopted(scorecard.chapter_results("B-as-probably-run"))["proteins"]
     assert PROBABLE["fit_intercept"]
     assert label.startswith(f"An intercept, {PROBABLE['n_rounds']} round")
 

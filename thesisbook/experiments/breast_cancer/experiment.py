@@ -18,7 +18,7 @@ from thesislib.evaluation.tasks import run_tasks
 
 # The control that lets the test rows help to choose the genes, as the thesis does.
 ALL_ROWS = "genes chosen on all rows"
-# The reading that appendix B confirms for proteins as the target. _protein_qualifier() in claims.py
+# The reading that appendix B chooses for proteins as the target. _protein_qualifier() in claims.py
 # puts it into words, and must change with it.
 PROBABLE = {"fit_intercept": True, "n_rounds": 1}
 
