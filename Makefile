@@ -65,6 +65,8 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@# No test imports the benchmarks, which would otherwise miss a renamed name.
+	$(BIN)/python -m benchmarks --help > /dev/null
 
 benchmarks: $(READY)  ## time the library against its peers, and rewrite docs/performance
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[benchmarks]'

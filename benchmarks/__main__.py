@@ -19,6 +19,7 @@ from benchmarks import (
     release,
     scale,
     sets,
+    unseen,
     whole_jobs,
 )
 from thesislib._internal.files import write_whole
@@ -34,7 +35,8 @@ ON_ONE_THREAD = [
     release.against_release,
 ]
 ON_ALL_CORES = [
-    *(recommended.design_sets, recommended.confirmation_sets, recommended.kernel_scale),
+    unseen.unseen_tables,
+    recommended.kernel_scale,
     online.long_stream,
     whole_jobs.threads,
     whole_jobs.cluster,

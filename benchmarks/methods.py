@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.fitting import logistic_peer
 from benchmarks.timing import SOLVERS, Record, best_times, race
 from tests.support.literal import algorithm_7
-from thesisbook.experiments.transfer import published_settings
 from thesislib import BunchingClassifier, ConformalECOCClassifier, ECOCClassifier
 from thesislib.datasets import load_office, load_uci
 from thesislib.decoders import InstanceDecoder
@@ -111,7 +110,14 @@ def bunching() -> Iterator[Record]:
     for data, count in ((load_office("dslr"), 3), (load_office("amazon"), 20)):
         rows = np.concatenate([np.flatnonzero(data.y == k)[:count] for k in range(31)])
         domains.append((StandardScaler().fit_transform(data.X[rows]), data.y[rows]))
-    model: Any = BunchingClassifier(**published_settings("one-vs-all", False, "±4"))
+    model: Any = BunchingClassifier(
+        code="one-vs-all",
+        standardize=False,
+        reference=(-4, 4),
+        ridge=0,
+        fit_intercept=False,
+        calibrate=False,
+    )
 
     def literal() -> None:
         maps[""] = algorithm_7(domains, 8 * np.eye(31) - 4, 1.0, 50, 10)[0][0]

@@ -15,7 +15,13 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.scale import apart
 from benchmarks.timing import Record, best_times, peak_mebibytes
-from thesisbook.experiments.changing_classes import Stream, make_stream, z_scored
+from thesisbook.experiments.changing_classes import (
+    NearestRow,
+    SharedGram,
+    Stream,
+    make_stream,
+    z_scored,
+)
 from thesislib import OnlineECOCClassifier
 from thesislib.datasets import load_uci
 
@@ -43,6 +49,8 @@ def stream_peers() -> Iterator[Record]:
         raw = make_stream(name, 20_000, 0, 0)
         cases = {
             "Online ECOC": partial(_in_batches, OnlineECOCClassifier(), raw),
+            "1-NN": partial(_in_batches, NearestRow(), raw),
+            "Shared Gram matrix": partial(_in_batches, SharedGram(), z_scored(raw)),
             "SGD": partial(_in_batches, SGDClassifier(random_state=0), z_scored(raw)),
             "Naive Bayes": partial(_in_batches, GaussianNB(), raw),
             "river's output code": partial(_row_by_row, code, z_scored(raw)),

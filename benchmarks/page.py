@@ -1,4 +1,4 @@
-"""Writing ``docs/performance.md``, ``benchmarks/README.md`` and their plots."""
+"""Writing ``docs/performance.md``, ``benchmarks/README.md``, their plots, and chapter 11's data."""
 
 from pathlib import Path
 from statistics import geometric_mean
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from thesisbook.display import COLOURS, MARKERS, legend_above, new_figure, panels
+from thesisbook.experiments.learned_metrics import BENCHMARK_FILE
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
@@ -55,22 +56,6 @@ def _gibibytes(found: pd.DataFrame) -> pd.Series:
     return (found["mebibytes"] / 1024).map("{:.2f} GiB".format)
 
 
-def _lead_table(found: pd.DataFrame) -> str:
-    def of_peers(form: str) -> list[str]:
-        return ["", *(form.format(one).replace("-", "−") for one in found[1:].itertuples())]
-
-    return _markdown(
-        {
-            "Method": found["case"],
-            "Accuracy": found["accuracy"].map("{:.1f}%".format),
-            "Our lead, in points": of_peers("{0.lead:.1f}"),
-            "Its interval": of_peers("{0.low:.1f} to {0.high:.1f}"),
-            "Log-loss": found["log_loss"].map("{:.3f}".format, na_action="ignore").fillna(""),
-            "Time": found["seconds"].map(_duration),
-        }
-    )
-
-
 def _recommended_model(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     race, linear, scale = tables["forest_time"], tables["linear_tables"], tables["kernel_scale"]
     titles = {"ours": "Kernel ECOC", "forest": "Random forest", "lightgbm": "LightGBM"}
@@ -80,7 +65,6 @@ def _recommended_model(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     }
     ratios = (race["ours"] / race["forest"]).map("**{:.2f}**".format)
     return {
-        **{name: _lead_table(tables[name]) for name in ("design_sets", "confirmation_sets")},
         "forest_time": _markdown({"Data": race["case"], **times, "Ours ÷ forest": ratios}),
         "linear_tables": _markdown(
             {
@@ -266,6 +250,12 @@ def _release_table(found: pd.DataFrame) -> str:
     )
 
 
+def _machines(results: dict[str, Any]) -> str:
+    names = pd.Series({f"`{name}`": found["machine"] for name, found in results.items()})
+    parts = {machine: ", ".join(own.index) for machine, own in names.groupby(names)}
+    return _markdown({"Machine": parts.keys(), "Parts that it ran": parts.values()})
+
+
 def write(results: dict[str, Any]) -> None:
     tables = {name: pd.DataFrame(found["records"]) for name, found in results.items()}
     shuttle, jobs = tables["shuttle"], tables["jobs"]["seconds"]
@@ -279,7 +269,7 @@ def write(results: dict[str, Any]) -> None:
     parts |= _online_model(tables) | _whole_jobs(tables) | _budgets(tables)
     parts |= {f"{name}_mean": f"{geometric_mean(tables[name]['ratio']):.1f}" for name in RACES}
     parts |= {
-        "machine": "; or ".join(sorted({found["machine"] for found in results.values()})),
+        "machines": _machines(results),
         "shuttle": _markdown(
             {
                 "Model": shuttle["case"],
@@ -337,6 +327,8 @@ def write(results: dict[str, Any]) -> None:
             tables["compiling"], "A process that fits", seconds="After installing", small="Later"
         ),
     }
+    unseen = tables["unseen_tables"].rename(columns={"case": "method"})
+    unseen.to_csv(BENCHMARK_FILE, index=False)
     _ratio_plot(tables)
     _growth_plot(tables["growth"], "seconds", "Fit and predict (seconds)")
     _growth_plot(

@@ -1,133 +1,33 @@
-"""``KernelECOCClassifier`` against forests, boosting, SVMs and multinomial regression."""
+"""``KernelECOCClassifier`` on large tables, and on those where a straight boundary is best."""
 
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 from scipy import sparse
-from scipy.stats import loguniform, uniform
-from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.model_selection import (
-    GridSearchCV,
-    KFold,
-    RandomizedSearchCV,
     RepeatedStratifiedKFold,
-    StratifiedKFold,
+    cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
+from benchmarks.peers import lightgbm
 from benchmarks.scale import apart
-from benchmarks.timing import Record, best_times, peak_mebibytes, seconds
+from benchmarks.timing import Record, best_times, peak_mebibytes
 from tests.support.tables import dense_table, sparse_table
-from thesisbook.experiments.learned_metrics import OURS, encoded, samples
 from thesislib import KernelECOCClassifier
-from thesislib._internal.parallel import one_thread
-from thesislib.datasets import load_confirmation, load_tcga, load_uci
-from thesislib.datasets._location import DATA_FOLDER
-from thesislib.stats import corrected_t_test
-
-MOST_ROWS = 2000
-
-
-def _names(folder: str) -> list[str]:
-    return sorted(path.name.partition(".")[0] for path in (DATA_FOLDER / folder).glob("*.csv.gz"))
-
-
-def lightgbm() -> Any:
-    from lightgbm import LGBMClassifier  # here, since only these benchmarks need it
-
-    return LGBMClassifier(n_jobs=1, verbose=-1, random_state=0)
-
-
-def _peers(n_features: int) -> dict[str, Any]:
-    inner = KFold(3, shuffle=True, random_state=0)
-    svm = make_pipeline(StandardScaler(), SVC(C=10))
-    grid = {"svc__C": [1, 10, 100, 1000], "svc__gamma": np.array([0.1, 0.3, 1, 3]) / n_features}
-    trees = {
-        "learning_rate": loguniform(0.03, 0.3),
-        "num_leaves": [4, 8, 16, 31],
-        "min_child_samples": [2, 5, 10, 20],
-        "colsample_bytree": uniform(0.2, 0.8),
-        "extra_trees": [False, True],
-    }
-    return {
-        "Random forest": RandomForestClassifier(random_state=0),
-        "Extra trees": ExtraTreesClassifier(random_state=0),
-        "Histogram boosting": HistGradientBoostingClassifier(random_state=0),
-        "LightGBM": lightgbm(),
-        "SVM": svm,
-        "Tuned SVM": GridSearchCV(svm, grid, cv=inner),
-        "Tuned LightGBM": RandomizedSearchCV(lightgbm(), trees, n_iter=8, cv=inner, random_state=0),
-    }
-
-
-def _trial(model: Any, X: Any, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Record:
-    rows = X.iloc if isinstance(X, pd.DataFrame) else X
-    model, predicted = clone(model), []
-    with one_thread():
-        taken = seconds(
-            lambda: predicted.extend(model.fit(rows[train], y[train]).predict(rows[test]))
-        )
-        found = {"seconds": taken, "accuracy": 100 * np.mean(np.array(predicted) == y[test])}
-        if hasattr(model, "predict_proba"):
-            chances = pd.DataFrame(model.predict_proba(rows[test]), columns=model.classes_)
-            chances = chances.reindex(columns=np.unique(y), fill_value=0.0)
-            found["log_loss"] = log_loss(y[test], chances, labels=np.unique(y))
-    return found
-
-
-def _leads(tables: dict[str, tuple[Any, np.ndarray, dict[str, Any]]]) -> Iterator[Record]:
-    """``tables`` holds each set's X, y and peers."""
-    places, tasks = [], []
-    for name, (X, y, peers) in tables.items():
-        with warnings.catch_warnings(action="ignore"):  # Ecoli has classes of two rows
-            folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
-        for method, model in ({OURS: KernelECOCClassifier()} | peers).items():
-            places += [(method, name)] * len(folds)
-            tasks += [delayed(_trial)(model, X, y, *fold) for fold in folds]
-    found = pd.DataFrame(Parallel(-1)(tasks), pd.MultiIndex.from_tuples(places))
-    means = found.groupby(level=[0, 1], sort=False).mean()
-    for method in means.index.unique(0):
-        own, ours = means.loc[method], means.loc[OURS]
-        lead = corrected_t_test(ours["accuracy"], own["accuracy"], test_to_train=0)
-        yield {
-            "case": method,
-            **own[["accuracy", "log_loss"]].mean().dropna().to_dict(),
-            **{"lead": lead.difference, "low": lead.low, "high": lead.high},
-            "seconds": geometric_mean(own["seconds"]),
-        }
-
-
-def design_sets() -> Iterator[Record]:
-    found = samples(_names("uci"), 1500, 0)  # as in chapter 11
-    return _leads({name: (one.X, one.y, _peers(one.X.shape[1])) for name, one in found.items()})
-
-
-def confirmation_sets() -> Iterator[Record]:
-    tables = {}
-    for name in _names("confirmation"):
-        table = load_confirmation(name)
-        n_features = table.encoder().fit_transform(table.X).shape[1]
-        tables[name] = table.X, np.asarray(table.y), encoded(_peers(n_features), table)
-    return _leads(tables)
+from thesislib.datasets import load_tcga, load_uci
 
 
 def _timed(X: np.ndarray, y: np.ndarray, budget: float) -> Record:
@@ -147,19 +47,9 @@ def _timed(X: np.ndarray, y: np.ndarray, budget: float) -> Record:
 
 
 def forest_time() -> Iterator[Record]:
-    small = samples(_names("uci"), MOST_ROWS, 0)
-    found = pd.DataFrame([_timed(one.X, one.y, 1) for one in small.values()])
-    times = found[["ours", "forest", "lightgbm"]].agg(geometric_mean)
-    yield {"case": f"{len(small)} small sets", **found.mean().to_dict(), **times.to_dict()}
     for name in ("letter", "shuttle"):
         data = load_uci(name)
         yield {"case": f"{name.title()}, {len(data.y):,} rows", **_timed(data.X, data.y, 15)}
-    splice = load_confirmation("splice")
-    indicators = splice.encoder().fit_transform(splice.X)
-    for n_rows in (1000, 2000, len(indicators)):
-        rows = np.random.default_rng(0).permutation(len(indicators))[:n_rows]
-        case = f"Splice, {n_rows:,} rows of {indicators.shape[1]} indicators"
-        yield {"case": case, **_timed(indicators[rows], splice.y.to_numpy()[rows], 5)}
 
 
 def _beside_multinomial(case: str, X: Any, y: np.ndarray, folds: Any) -> Record:
@@ -167,9 +57,8 @@ def _beside_multinomial(case: str, X: Any, y: np.ndarray, folds: Any) -> Record:
     values = (1, 10, 100) if sparse.issparse(X) else (0.01, 0.1, 1, 100)
     models = [KernelECOCClassifier()]
     models += [make_pipeline(*steps, LogisticRegression(C=C, max_iter=300)) for C in values]
-    ours, *peers = (
-        np.mean([_trial(model, X, y, *fold)["accuracy"] for fold in folds]) for model in models
-    )
+    with warnings.catch_warnings(action="ignore"):  # a poor value of C need not converge
+        ours, *peers = (100 * cross_val_score(model, X, y, cv=folds).mean() for model in models)
     return {"case": case, "accuracy": ours, "multinomial": max(peers)}
 
 

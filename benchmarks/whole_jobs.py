@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.recommended import clusters, lightgbm
+from benchmarks.peers import lightgbm
+from benchmarks.recommended import clusters
 from benchmarks.timing import Record, best_times, seconds
 from thesislib import ECOCClassifier, KernelECOCClassifier, RidgeLogistic, StumpAdaBoost
 from thesislib._internal.parallel import one_thread
