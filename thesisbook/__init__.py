@@ -4,6 +4,7 @@
 - ``experiments`` has a module for each chapter, with its special measurements and its claims.
 - ``summarise`` makes a table of results, and ``select``, ``value`` and ``grid`` read it.
   ``control`` names a variant of a method, which differs from the published method in one thing.
+  ``mean_intervals`` gives leads over data sets, and ``interval_table`` makes results of them.
 - ``show_table``, ``show_figure`` and ``quote`` put results on the page, each number in a ``Unit``.
   ``display`` has further help with drawing.
 
@@ -17,7 +18,15 @@ if TYPE_CHECKING:
     from thesisbook import display, experiments
     from thesisbook.build.run import Run
     from thesisbook.display import new_figure, quote, show_figure, show_table
-    from thesisbook.results import control, grid, select, summarise, value
+    from thesisbook.results import (
+        control,
+        grid,
+        interval_table,
+        mean_intervals,
+        select,
+        summarise,
+        value,
+    )
     from thesisbook.units import COUNT, EXACT, P_VALUE, PERCENT, RANK, RATE, Unit, percent_of
 
 __all__ = [
@@ -33,6 +42,8 @@ __all__ = [
     "display",
     "experiments",
     "grid",
+    "interval_table",
+    "mean_intervals",
     "new_figure",
     "percent_of",
     "quote",

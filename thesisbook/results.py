@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from thesislib.datasets.published_values import COLUMNS
-from thesislib.evaluation import Result
+from thesislib.evaluation import Result, comparison
 from thesislib.stats import corrected_t_test
 
 # One row of a table, by the names of its columns.
@@ -121,8 +121,20 @@ def paired_lead(
     return interval_records(key, scores[first], scores[second], test_to_train)
 
 
+def mean_intervals(differences: pd.DataFrame) -> pd.DataFrame:
+    """Return the mean of each column with Student's interval, as "lead", "low" and "high".
+
+    The rows are independent, as data sets are. A single row has no interval.
+    """
+    rows = {}
+    for name, values in differences.items():
+        test = comparison.paired_lead(values, 0 * values, test_to_train=0)
+        rows[name] = {"lead": test.difference, "low": test.low, "high": test.high}
+    return pd.DataFrame(rows).T.rename_axis("method")
+
+
 def interval_table(table: str, estimates: pd.DataFrame, **labels: str) -> pd.DataFrame:
-    """Make a results table of what ``Result.compare`` or ``Result.source_gain`` returns.
+    """Make a results table from ``Result.compare``, ``Result.source_gain`` or ``mean_intervals``.
 
     The levels of the index must be named as labels are. Rows with no interval are left out.
     """

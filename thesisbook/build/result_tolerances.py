@@ -100,6 +100,10 @@ RULES: dict[str, list[Rule]] = {
     "11-learned-metrics": [
         Rule(LOG_LOSS, table="*log-loss"),
         Rule(RATE, table="set *"),
+        Rule(RATE, table="MAPIE size"),
+        Rule(RATE, table="MAPIE excess"),
+        # The hard rows are a quarter of a set, so one of them weighs four times as much.
+        Rule(Unit(1, tolerance=0.7), table="MAPIE hard coverage"),
         Rule(Unit(1, tolerance=0.2), table="* lead"),
         Rule(Unit(1, tolerance=0.8), table="noise"),
         Rule(Unit(1, tolerance=0.8), table="expected accuracy"),
@@ -108,9 +112,8 @@ RULES: dict[str, list[Rule]] = {
         Rule(BY_DATASET),
     ],
     "12-sources-that-help": [
-        Rule(Unit(0, tolerance=4), table="wrong pairs, used"),
         Rule(Unit(1, tolerance=0), table="downloads used"),
-        Rule(RATE, table="wrong pairs, trust"),
+        Rule(RATE, table="conditions, trust"),
         Rule(PERCENT),
     ],
     "13-changing-classes": [
@@ -120,7 +123,7 @@ RULES: dict[str, list[Rule]] = {
     "B-as-probably-run": [
         Rule(COUNT, method="close"),
         Rule(EXACT, method="cells"),
-        Rule(EXACT, method="confirmed"),
+        Rule(EXACT, variant="outcome"),
         Rule(Unit(3, tolerance=0.01), table="readings", dataset="neighbours"),
         Rule(Unit(3, tolerance=0.01), table="readings", dataset="plateau"),
         Rule(PERCENT, table="readings"),

@@ -12,7 +12,9 @@ from thesisbook.display.comparisons import (
     accuracy_units,
     dataset_table,
     draw_beside_published,
+    quote_interval,
 )
+from thesisbook.display.export import unmarked
 from thesisbook.display.figures import (
     COLOURS,
     MARKERS,
@@ -50,11 +52,13 @@ __all__ = [
     "panels",
     "percent_of",
     "quote",
+    "quote_interval",
     "select",
     "show_figure",
     "show_table",
     "sketches",
     "styles",
     "text",
+    "unmarked",
     "value",
 ]

@@ -1,4 +1,4 @@
-"""Setting our data and values beside those of the publication."""
+"""Setting our data and values beside those of the publication, or of a peer."""
 
 from collections.abc import Iterable, Mapping
 
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from thesisbook.display.figures import COLOURS
 from thesisbook.display.tables import show_table
+from thesisbook.display.text import quote
 from thesisbook.units import EXACT, PERCENT, Unit, percent_of
 from thesislib.datasets import load_uci, uci_names
 from thesislib.evaluation.data import PreparedData
@@ -58,3 +59,9 @@ def draw_beside_published(ax: Axes, values: pd.Series, published: pd.Series) -> 
     ax.plot(values, rows, "o", color=COLOURS[0], label="Ours")
     ax.set_yticks(rows, labels=values.index)
     ax.set_ylim(bottom=len(values) - 0.5, top=-0.5)
+
+
+def quote_interval(unit: Unit, **intervals: Iterable[float]) -> None:
+    """Quote each estimate as ``name``, and the ends of its interval as ``name_low`` and ``name_high``."""
+    for name, (estimate, low, high) in intervals.items():
+        quote(unit, **{name: estimate, f"{name}_low": low, f"{name}_high": high})

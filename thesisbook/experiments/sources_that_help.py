@@ -22,6 +22,7 @@ from sklearn.metrics import recall_score
 
 from thesisbook.results import Record, as_results, paired_lead
 from thesislib import BunchingClassifier, DistillationClassifier
+from thesislib._internal.calibration import as_logits
 from thesislib._internal.parameters import check_count, seeded_clone
 from thesislib._internal.typing import Classifier
 from thesislib.adaptation.distillation.views import fit_with_imputation
@@ -68,7 +69,7 @@ class PairedDraw:
         """Return a record of the model's score on the test rows.
 
         Its ``value`` is the balanced accuracy in percent, over the classes that the test has. Its
-        ``test_to_train``, the test items per training item, widens the intervals of :func:`gain`.
+        ``test_to_train`` is the number of test items per training item.
         """
         X, y = self.test
         n_train = len(self.labelled.y) + len(self.pairs.y) + len(self.source.labelled.y)
@@ -194,32 +195,31 @@ def perfect_source(draw: PairedDraw) -> PairedDraw:
     return draw.with_source(draw.source._replace(labelled=labelled, pairs=indicators[draw.pairs.y]))
 
 
-def _shuffled(X: np.ndarray, share: float, seed: Sequence[int]) -> np.ndarray:
-    rng = np.random.default_rng(seed)
-    rows = rng.permutation(len(X))[: round(share * len(X))]
-    shuffled = X.copy()
-    shuffled[rows] = X[rng.permutation(rows)]
-    return shuffled
-
-
-def distil(
-    draw: PairedDraw, estimator: Classifier, *, shuffled_share: float = 0, **parameters: object
-) -> DistillationClassifier:
-    """Fit a ``DistillationClassifier`` with these ``parameters`` on all of the draw's sources.
-
-    A ``shuffled_share`` of the pairs is wrongly matched first.
-    """
-    sources = []
-    pairs = []
+def with_shuffled_pairs(draw: PairedDraw, share: float) -> PairedDraw:
+    """Match a ``share`` of each source's pairs wrongly."""
+    sources = {}
     for name, source in draw.sources.items():
         # Each target and source has a shuffle of its own.
-        seed = [draw.seed, *f"{draw.target} {name}".encode()]
-        sources.append(source.labelled)
-        pairs.append((draw.pairs.X, _shuffled(source.pairs, shuffled_share, seed)))
+        rng = np.random.default_rng([draw.seed, *f"{draw.target} {name}".encode()])
+        rows = rng.permutation(len(source.pairs))[: round(share * len(source.pairs))]
+        shuffled = source.pairs.copy()
+        shuffled[rows] = source.pairs[rng.permutation(rows)]
+        sources[name] = source._replace(pairs=shuffled)
+    return replace(draw, sources=sources)
+
+
+def distil(draw: PairedDraw, estimator: Classifier, **parameters: object) -> DistillationClassifier:
+    """Fit a ``DistillationClassifier`` with these ``parameters`` on all of the draw's sources."""
+    sources = [source.labelled for source in draw.sources.values()]
+    pairs = [(draw.pairs.X, source.pairs) for source in draw.sources.values()]
     model = DistillationClassifier(estimator, random_state=draw.seed).set_params(**parameters)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Source \d+ is not used")
         return model.fit(*draw.labelled, sources=sources, pairs=pairs)
+
+
+def distil_shuffled(draw: PairedDraw, estimator: Classifier) -> DistillationClassifier:
+    return distil(with_shuffled_pairs(draw, share=1), estimator)
 
 
 def fit_target_alone(draw: PairedDraw, estimator: Classifier) -> Classifier:
@@ -239,6 +239,29 @@ def _fit_with_pairs(draw: PairedDraw, estimator: Classifier, pair_labels: np.nda
 def fit_self_training(draw: PairedDraw, estimator: Classifier) -> Classifier:
     """Fit with the pairs labelled by the target's own classifier, with no help from a source."""
     pair_labels = fit_target_alone(draw, estimator).predict(draw.pairs.X)
+    return _fit_with_pairs(draw, estimator, pair_labels)
+
+
+def _fit_source_alone(draw: PairedDraw, estimator: Classifier) -> Classifier:
+    return fit_with_imputation(seeded_clone(estimator, draw.seed), *draw.source.labelled)
+
+
+def fit_teacher_alone(draw: PairedDraw, estimator: Classifier) -> Classifier:
+    """Fit with the pairs labelled by the source's classifier, with no say for the target's."""
+    pair_labels = _fit_source_alone(draw, estimator).predict(draw.source.pairs)
+    return _fit_with_pairs(draw, estimator, pair_labels)
+
+
+def fit_plain_product(draw: PairedDraw, estimator: Classifier) -> Classifier:
+    """Fit with the pairs labelled by the product of the two classifiers' own probabilities."""
+    target_model = fit_with_imputation(seeded_clone(estimator, draw.seed), *draw.labelled)
+    source_model = _fit_source_alone(draw, estimator)
+    # The floor of as_logits lets a class survive a probability of exactly 0 from one side.
+    target_logits = as_logits(target_model.predict_proba(draw.pairs.X))
+    source_logits = as_logits(source_model.predict_proba(draw.source.pairs))
+    target_opinion = pd.DataFrame(target_logits, columns=target_model.classes_)
+    source_opinion = pd.DataFrame(source_logits, columns=source_model.classes_)
+    pair_labels = (target_opinion + source_opinion).idxmax(axis=1).to_numpy()
     return _fit_with_pairs(draw, estimator, pair_labels)
 
 
@@ -266,9 +289,11 @@ def _score_methods(
         records += [record | {"source": name} for record in baseline_records]
         for method, fit in per_source.items():
             model = fit(draw.with_source(source, name), estimator)
-            # "used" is 100 or 0, so that its mean over the draws is a percentage.
-            guard = {"used": 100.0 * model.used_sources_[0], "trust": model.trust_[0]}
-            records.append(draw.score(model, method, source=name) | guard)
+            record = draw.score(model, method, source=name)
+            if isinstance(model, DistillationClassifier):
+                # "used" is 100 or 0, so that its mean over the draws is a percentage.
+                record |= {"used": 100.0 * model.used_sources_[0], "trust": model.trust_[0]}
+            records.append(record)
     if len(draw.sources) > 1:
         for method, fit in all_sources.items():
             records.append(draw.score(fit(draw, estimator), method, source="all"))
@@ -287,7 +312,7 @@ def run_methods(
     """Return a row per draw, source and method.
 
     The ``baselines`` use no source, and their rows are repeated for each. The methods in
-    ``per_source`` get one source at a time. Their rows also say if it was ``used`` (100 or 0), and
+    ``per_source`` get one source at a time. Distillation also says if it was ``used`` (100 or 0), and
     with what ``trust``. Where a draw has several sources, those in ``all_sources`` get all at once.
     """
     methods = (baselines, per_source, all_sources or {})
@@ -328,13 +353,21 @@ def run_source_changes(
 
 
 def gain(
-    table: str, runs: pd.DataFrame, first: str, second: str, *, by: str = "method", **key: str
+    table: str,
+    runs: pd.DataFrame,
+    first: str,
+    second: str,
+    *,
+    by: str = "method",
+    widened: bool = False,
+    **key: str,
 ) -> pd.DataFrame:
     """Return the gain of ``first`` over ``second``, two values of the column ``by``, as results.
 
-    Each draw gives one mean. The 95% interval is widened for the items that the draws share.
+    Each draw gives one mean. As in chapter 6, the 95% interval holds for these items only. A
+    ``widened`` one allows for the items that the draws share, as an interval over folds does.
     """
     key = {"method": first, "setting": f"versus={second}", **key}
-    test_to_train = runs["test_to_train"].mean()
+    test_to_train = runs["test_to_train"].mean() if widened else 0
     records = paired_lead(key, runs, first, second, by=by, test_to_train=test_to_train)
     return as_results(table, records, source="thesislib")

@@ -1,8 +1,7 @@
-"""Chapter 13: a stream in which the classes arrive one by one and then leave, and its learners.
+"""A stream in which the classes arrive one by one and then leave, and the tests along the way.
 
 The two *milestones* are the moments when all classes have arrived, and when half have left. A *peer*
-is a method that ours is compared with. The chapter also quotes ``ROWS_TO_SCALE`` from here: the
-number of rows that the online model holds at first, to scale its features by.
+is a method that ours is compared with.
 """
 
 import math
@@ -25,7 +24,6 @@ from thesislib.evaluation.data import LabelledRows, take
 from thesislib.evaluation.metrics import percent_correct
 from thesislib.evaluation.splits import shuffled_folds
 from thesislib.evaluation.tasks import run_table
-from thesislib.multiclass.online.memory import ROWS_TO_SCALE as ROWS_TO_SCALE
 
 # The phases.
 ARRIVING = "arriving"

@@ -1,26 +1,22 @@
-"""Chapter 11: its data and peers, which the benchmarks use too, and what it measures.
+"""The data of chapter 11, and what it reads from a fitted model."""
 
-A *peer* is a method that ours is compared with. The chapter also takes ``logistic_regression``
-from here, which is scikit-learn's under any version.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import make_pipeline
 
-from thesisbook.results import interval_table
+from thesisbook.results import grid
 from thesislib import ECOCClassifier
 from thesislib._internal.typing import Classifier, Table
-from thesislib.datasets import Dataset, LabelledTable, load_uci
-from thesislib.evaluation import Result
+from thesislib.datasets import Dataset, load_uci
+from thesislib.datasets._location import DATA_FOLDER
 from thesislib.evaluation.data import LabelledRows
 from thesislib.evaluation.metrics import percent_correct
-from thesislib.learners.multinomial import logistic_regression as logistic_regression
 
 OURS = "Kernel ECOC"
+# ``python -m benchmarks unseen_tables`` writes this, with peers that are too slow for the book.
+BENCHMARK_FILE = DATA_FOLDER / "unseen-tables.csv"
 
 
 def samples(names: Sequence[str], max_rows: int, seed: int) -> dict[str, Dataset]:
@@ -39,15 +35,10 @@ def with_noise(data: Dataset, n_features: int, seed: int) -> LabelledRows:
     return LabelledRows(np.hstack([data.X, noise]), data.y)
 
 
-def encoded(peers: Mapping[str, Classifier], table: LabelledTable) -> dict[str, Classifier]:
-    """Give each peer indicators for text, and medians for missing values, from its training rows."""
-    return {name: make_pipeline(table.encoder(), peer) for name, peer in peers.items()}
-
-
-def leads(table: str, result: Result, peers: list[str]) -> pd.DataFrame:
-    """Return our lead in accuracy over each peer, with its 95% interval, as results."""
-    comparison = result.compare(OURS, "accuracy").loc[peers].rename_axis("method")
-    return interval_table(table, comparison, source="thesislib")
+def benchmark(measure: str) -> pd.DataFrame:
+    """Return one measure of the stored benchmark, with a row per table and a column per method."""
+    scores = pd.read_csv(BENCHMARK_FILE).rename(columns={measure: "value"})
+    return grid(scores, "dataset", "method").dropna(axis="columns")
 
 
 def stored_entries(model: ECOCClassifier, X: Table, y: np.ndarray) -> dict[str, float]:
