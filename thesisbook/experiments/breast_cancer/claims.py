@@ -31,13 +31,6 @@ _TARGETS = ("protein", "gene")
 # This unit has a wider tolerance, since one tumour of the smallest subtype weighs much in a balanced
 # accuracy.
 _BALANCED_POINTS = POINTS._replace(tolerance=1)
-_LEAD = {"protein": 4, "gene": 1.2}
-# The least gain that the thesis reports for any rule, in points.
-_MIN_PUBLISHED_GAIN = 2
-# Costs of imbalance that are within this many points count as about the same.
-_IMBALANCE_SLACK = 3
-# A smaller gain from a separate α, in points, would not matter.
-_MIN_ALPHA_GAIN = 1
 _LEAD = "Lead of the four rules (points)"
 _SOURCE_TABLE = "All four rules, with and without the source"
 
