@@ -9,6 +9,7 @@ from functools import cache
 from pkgutil import resolve_name
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -23,8 +24,15 @@ from thesisbook.build.notebooks import (
 )
 from thesisbook.display.tables import BRACKETS
 from thesisbook.experiments import scorecard
-from thesisbook.experiments.agreement import PROBABLY, beside_published, percent_close
-from thesisbook.results import select
+from thesisbook.experiments.agreement import (
+    CONFIRMED_CELLS,
+    PROBABLY,
+    beside_published,
+    percent_close,
+    percent_repeated,
+)
+from thesisbook.experiments.learned_metrics import OURS, benchmark
+from thesisbook.results import mean_intervals, select
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.evaluation import get_protocol
 
@@ -72,18 +80,42 @@ def test_the_readme_gives_the_stored_agreement():
     readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8")
     appendix = scorecard.chapter_results("B-as-probably-run")
     results = pd.concat([scorecard.all_results(), appendix])
-    for variant in ("main", PROBABLY):
-        assert f"{percent_close(results, variant):.0f}%" in readme
+    shares = [percent_close(results, variant) for variant in ("main", CONFIRMED_CELLS, PROBABLY)]
+    ceiling = percent_repeated(scorecard.all_results(), scorecard.all_results(scorecard.FRESH_SEED))
+    shares.insert(2, ceiling)
+    assert re.findall(r"(\d+)%", readme)[:4] == [f"{share:.0f}" for share in shares]
 
 
-def test_the_readme_gives_the_stored_confirmation():
-    readme = (PROJECT_ROOT / "README.md").read_text(encoding="utf-8").replace("−", "-")
-    results = scorecard.chapter_results("11-learned-metrics")
-    for method in ("Kernel ECOC", "Forest"):
-        accuracies = select(results, table="confirmation accuracy", method=method)["value"]
-        assert f"{accuracies.mean():.1f}%" in readme
-    _, low, high = select(results, table="confirmation lead", method="Forest")["value"]
+def words_of(name):
+    return " ".join((PROJECT_ROOT / name).read_text(encoding="utf-8").replace("−", "-").split())
+
+
+def test_three_pages_say_the_same_of_our_own_methods():
+    readme = words_of("README.md")
+    bullets = readme.partition("Of our own methods")[2].partition(" ## ")[0].split(" - ")[1:]
+    assert len(bullets) == 3
+    for page in ("chapters/index.md", "docs/guide.md"):
+        assert [bullet for bullet in bullets if bullet not in words_of(page)] == []
+
+
+def test_those_words_rest_on_the_stored_benchmark():
+    """If this fails, rewrite them, and the prose of chapter 11."""
+    accuracy = benchmark("accuracy")
+    leads = mean_intervals(accuracy.rsub(accuracy[OURS], axis=0))
+    low, high = leads.loc["CatBoost", ["low", "high"]]
+    readme = words_of("README.md")
+    assert f"{accuracy[OURS].mean():.1f}% on those {len(accuracy)} tables" in readme
+    assert f"CatBoost {accuracy['CatBoost'].mean():.1f}%" in readme
     assert f"{low:.1f} to {high:.1f}" in readme
+    for scores in (accuracy, benchmark("log_loss")):
+        leads = mean_intervals(scores[["CatBoost", "Forest"]].sub(scores[OURS], axis=0))
+        assert (leads["low"] < 0).all() and (leads["high"] > 0).all()
+    seconds = np.exp(np.log(benchmark("seconds")).mean())
+    assert (seconds / seconds[OURS])[["CatBoost", "Forest"]].round().tolist() == [9, 1]
+
+
+def test_no_peer_of_the_stored_benchmark_has_diverged():
+    assert (benchmark("accuracy") > benchmark("largest_class")).all(axis=None)
 
 
 @pytest.mark.parametrize("profile", ["full", "quick"])
@@ -157,7 +189,7 @@ def test_the_findings_in_plain_words_rest_on_these_verdicts():
         ("05", 4, True): "Does not replicate",
         ("06", 2, True): "Replicates",
         ("06", 2, False): "Does not hold",
-        ("07", 0, False): "Does not hold",
+        ("07", 2, False): "Does not hold",
         ("09", 0, True): "Does not replicate",
         ("09", 4, True): "Replicates",
     }
