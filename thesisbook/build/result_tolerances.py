@@ -101,7 +101,7 @@ RULES: dict[str, list[Rule]] = {
         Rule(LOG_LOSS, table="*log-loss"),
         Rule(RATE, table="set *"),
         Rule(RATE, table="MAPIE size"),
-        Rule(RATE, table="MAPIE excess"),
+        Rule(RATE, table="MAPIE ratio"),
         # The hard rows are a quarter of a set, so one of them weighs four times as much.
         Rule(Unit(1, tolerance=0.7), table="MAPIE hard coverage"),
         Rule(Unit(1, tolerance=0.2), table="* lead"),

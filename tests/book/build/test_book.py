@@ -108,10 +108,11 @@ def test_those_words_rest_on_the_stored_benchmark():
     assert f"CatBoost {accuracy['CatBoost'].mean():.1f}%" in readme
     assert f"{low:.1f} to {high:.1f}" in readme
     for scores in (accuracy, benchmark("log_loss")):
-        leads = mean_intervals(scores[["CatBoost", "Forest"]].sub(scores[OURS], axis=0))
+        leads = mean_intervals(scores[["CatBoost", "Forest", "LightGBM"]].sub(scores[OURS], axis=0))
         assert (leads["low"] < 0).all() and (leads["high"] > 0).all()
     seconds = np.exp(np.log(benchmark("seconds")).mean())
-    assert (seconds / seconds[OURS])[["CatBoost", "Forest"]].round().tolist() == [9, 1]
+    ratios = seconds / seconds[OURS]
+    assert round(ratios["CatBoost, 300 rounds"]) == 3 and ratios[["Forest", "LightGBM"]].max() < 1
 
 
 def test_no_peer_of_the_stored_benchmark_has_diverged():

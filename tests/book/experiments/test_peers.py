@@ -113,6 +113,20 @@ def test_the_nearest_row_unlearns_a_class():
     assert_array_equal(model.decision_function(X[TEST]).argmax(axis=1), peer.predict(X[TEST]))
 
 
+def test_the_gaussians_that_remain_are_those_of_the_rows_that_remain():
+    model = class_by_class(changing_classes.ClassGaussians(), TRAIN).remove_class(2)
+    rows = {label: X[TRAIN][y[TRAIN] == label] for label in (0, 1, 3, 4)}
+    deviations = np.vstack([own - own.mean(axis=0) for own in rows.values()])
+    pooled = np.cov(deviations.T, bias=True)
+    # The model leaves out the normal density's constant.
+    scores = model.decision_function(X[TEST]) - 2 * np.log(2 * np.pi)
+    for label, own in rows.items():
+        covariance = 0.9 * np.cov(own.T, bias=True) + 0.1 * pooled
+        density = stats.multivariate_normal(own.mean(axis=0), covariance)
+        assert_allclose(scores[:, label], np.log(len(own)) + density.logpdf(X[TEST]), atol=1e-5)
+    assert 2 not in model.predict(X[TEST])
+
+
 def test_a_mean_over_sets_has_students_interval():
     leads = pd.DataFrame({"a": [1.0, 4, 7]})
     interval = stats.ttest_1samp(leads["a"], 0).confidence_interval()

@@ -3,7 +3,7 @@
 ``ROWS_TO_SCALE`` is the number of rows that the online model holds at first, to scale its features by.
 """
 
-from thesisbook.experiments.changing_classes.peers import NearestRow, SharedGram
+from thesisbook.experiments.changing_classes.peers import ClassGaussians, NearestRow, SharedGram
 from thesisbook.experiments.changing_classes.streams import (
     ALL_ARRIVED,
     ARRIVING,
@@ -22,6 +22,7 @@ __all__ = [
     "HALF_LEFT",
     "LEAVING",
     "ROWS_TO_SCALE",
+    "ClassGaussians",
     "NearestRow",
     "SharedGram",
     "Stream",

@@ -1,8 +1,9 @@
-"""Two simple learners that do not forget old classes. One keeps the rows, and one a single matrix."""
+"""Three simple learners that do not forget old classes."""
 
 from typing import Self
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -10,6 +11,10 @@ from sklearn.neighbors import KNeighborsClassifier
 _RIDGES = np.logspace(-5, 2, 15)
 # The spread of the features' offsets. Of five values, this did best on the design sets. Ours has it too.
 _OFFSET_SPREAD = 0.7
+# ClassGaussians takes this share of each covariance from all classes, so that a small class has one.
+_POOLED_SHARE = 0.1
+# It also adds this to every variance, for features that are constant.
+_MIN_VARIANCE = 1e-9
 
 
 class NearestRow(ClassifierMixin, BaseEstimator):
@@ -34,6 +39,48 @@ class NearestRow(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         return (self.predict(X)[:, None] == self.classes_).astype(float)
+
+
+class ClassGaussians(ClassifierMixin, BaseEstimator):
+    """Quadratic discriminant analysis: one Gaussian for each class, from the sums of its rows."""
+
+    def partial_fit(self, X: np.ndarray, y: np.ndarray, classes: np.ndarray) -> Self:
+        if not hasattr(self, "classes_"):
+            n_features = X.shape[1]
+            self.classes_ = classes
+            self.counts_ = np.zeros(len(classes))
+            self.sums_ = np.zeros((len(classes), n_features))
+            self.grams_ = np.zeros((len(classes), n_features, n_features))
+        for k, label in enumerate(self.classes_):
+            rows = X[y == label]
+            self.counts_[k] += len(rows)
+            self.sums_[k] += rows.sum(axis=0)
+            self.grams_[k] += rows.T @ rows
+        return self
+
+    def remove_class(self, label: int) -> Self:
+        for by_class in (self.counts_, self.sums_, self.grams_):
+            by_class[self.classes_ == label] = 0
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        """Return the logarithm of each class's count times its density, up to a constant."""
+        present = np.flatnonzero(self.counts_)
+        means = {k: self.sums_[k] / self.counts_[k] for k in present}
+        scatters = {k: self.grams_[k] - np.outer(self.sums_[k], means[k]) for k in present}
+        pooled = sum(scatters.values()) / self.counts_.sum()
+        shared_part = _POOLED_SHARE * pooled + _MIN_VARIANCE * np.eye(X.shape[1])
+        scores = np.full((len(X), len(self.classes_)), -np.inf)
+        for k in present:
+            covariance = (1 - _POOLED_SHARE) * scatters[k] / self.counts_[k] + shared_part
+            root = np.linalg.cholesky(covariance)
+            whitened = solve_triangular(root, (X - means[k]).T, lower=True)
+            log_density = -np.square(whitened).sum(axis=0) / 2 - np.log(root.diagonal()).sum()
+            scores[:, k] = np.log(self.counts_[k]) + log_density
+        return scores
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.decision_function(X).argmax(axis=1)]
 
 
 class SharedGram(ClassifierMixin, BaseEstimator):
