@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from benchmarks.scale import apart
 from benchmarks.timing import Record, best_times, peak_mebibytes
 from thesisbook.experiments.changing_classes import (
+    ClassGaussians,
     NearestRow,
     SharedGram,
     Stream,
@@ -51,6 +52,7 @@ def stream_peers() -> Iterator[Record]:
             "Online ECOC": partial(_in_batches, OnlineECOCClassifier(), raw),
             "1-NN": partial(_in_batches, NearestRow(), raw),
             "Shared Gram matrix": partial(_in_batches, SharedGram(), z_scored(raw)),
+            "QDA": partial(_in_batches, ClassGaussians(), raw),
             "SGD": partial(_in_batches, SGDClassifier(random_state=0), z_scored(raw)),
             "Naive Bayes": partial(_in_batches, GaussianNB(), raw),
             "river's output code": partial(_row_by_row, code, z_scored(raw)),
