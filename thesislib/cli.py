@@ -67,7 +67,7 @@ def _add_encoding(command: argparse.ArgumentParser) -> None:
 def _describe_reproduce(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("chapters", nargs="*", metavar="CHAPTER", help="a number or a name; all by default")
-    add("--quick", action="store_true", help="fewer repeats and folds, on the same data")
+    add("--quick", action="store_true", help="fewer data sets, repeats and folds")
     add(
         "-p",
         dest="parameters",

@@ -274,7 +274,7 @@ class BunchingClassifier(TransformerMixin, AdaptationClassifier):
         Parameters
         ----------
         X, y, sources
-            As for :meth:`fit`.
+            The target's rows, their labels, and a pair ``(X, y)`` for each source.
         alphas : list of float
             The values of ``alpha``. Their fits share each pass over a table.
         """

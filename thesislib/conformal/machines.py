@@ -121,10 +121,10 @@ class ConformalECOCClassifier(NamedPartsMixin, ConformalClassifier, BaseLearnerO
         By default, that of :class:`ECOCClassifier`. Under "transductive" it is the plain
         ``RidgeLogistic()``, whose refits take a fast, exact path.
     code : str, code object or array, default="auto"
-        As for :class:`ECOCClassifier`. A code with zeros cannot be transductive, nor serve "poisson"
-        or "vovk". A code that is learnt from data sees an inner model's training rows only, and
-        cannot be transductive. Where zeros are ruled out, "auto" is exhaustive up to 7 classes and
-        "dense" above, or one-vs-all for "vovk".
+        The binary problems: any code of :class:`ECOCClassifier`. One with zeros cannot be transductive,
+        nor serve "poisson" or "vovk". One that is learnt from data sees an inner model's training
+        rows only, and cannot be transductive. Where zeros are ruled out, "auto" is exhaustive up to 7
+        classes and "dense" above, or one-vs-all for "vovk".
     aggregate : {"auto", "mean", "poisson", "vovk", "learnt"}, default="auto"
         How the binary scores become one.
 

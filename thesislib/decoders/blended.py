@@ -39,9 +39,9 @@ class BlendedDecoder(ProbabilityDecoder):
         The share α, from 0 to 1. By default it is the one that gives the training rows most
         likelihood, with each left out of its own vote. With few rows, a prior holds α near a half.
     n_neighbors : int, default=20
-        As for :class:`SoftInstanceDecoder`.
+        The number of nearest training words that vote, in the :class:`SoftInstanceDecoder`.
     ridge : float or "auto", default="auto"
-        As for :class:`StackedDecoder`.
+        The penalty of the :class:`StackedDecoder`. "auto" chooses it by held-out words.
 
     Attributes
     ----------

@@ -79,7 +79,7 @@ class GraphDecoder(WeightedDecoder):
         between their rows, or else that between their means (section 4.3.1). The first three take
         time quadratic in the number of rows.
     loss : str, default="square"
-        As for :class:`LossDecoder`.
+        A column's loss: "square", "linear", "exponential" or "hamming". See :class:`LossDecoder`.
 
     Attributes
     ----------

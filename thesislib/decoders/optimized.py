@@ -41,7 +41,7 @@ class OptimizedDecoder(WeightedDecoder):
         If given, solve Eq. 3 with this C, which chooses the margin too. That needs
         ``C * (n_classes - 1) >= 1``. A warning says when the margin has collapsed.
     loss : str, default="linear"
-        As for :class:`LossDecoder`. The paper uses "linear".
+        A column's loss: the paper's "linear", or another of :class:`LossDecoder`.
 
     Attributes
     ----------

@@ -111,8 +111,8 @@ class PerformanceDecoder(WeightedDecoder):
     Parameters
     ----------
     loss : str, default="square"
-        As for :class:`LossDecoder`. "linear" gives the loss-weighted (LW) decoding of Escalera,
-        Pujol and Radeva.
+        A column's loss: "square", "linear", "exponential" or "hamming". See :class:`LossDecoder`.
+        "linear" gives the loss-weighted (LW) decoding of Escalera, Pujol and Radeva.
 
     Attributes
     ----------
@@ -164,7 +164,7 @@ class SeparabilityDecoder(WeightedDecoder):
     Parameters
     ----------
     loss : str, default="square"
-        As for :class:`LossDecoder`.
+        A column's loss: "square", "linear", "exponential" or "hamming". See :class:`LossDecoder`.
 
     Attributes
     ----------
@@ -207,7 +207,7 @@ class FixedWeightDecoder(WeightedDecoder):
     weights : ndarray of shape (n_classes, n_columns)
         The merits, which are scaled as in :class:`WeightedDecoder`.
     loss : str, default="square"
-        As for :class:`LossDecoder`.
+        A column's loss: "square", "linear", "exponential" or "hamming". See :class:`LossDecoder`.
     """
 
     def __init__(self, weights: np.ndarray, loss: str = "square") -> None:

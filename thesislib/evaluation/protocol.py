@@ -79,7 +79,7 @@ class Protocol:
     most_queries : int or None
         Test on at most this many rows of each fold, evenly spaced.
     metric : str, function, or a list or dict of them
-        As for :func:`evaluate`.
+        What is measured in each fold, such as "accuracy". :func:`evaluate` lists the choices.
     significance : list of float
         The levels at which prediction sets are measured.
     base_learner : binary classifier or None

@@ -232,8 +232,8 @@ class Result:
         method : str
             The method's name.
         metric, setting : str, optional
-            As for :meth:`ranks`. Settings are averaged, unless ``setting`` or
-            :meth:`at_best_setting` picks one.
+            The metric and the setting whose scores are compared. Settings are averaged, unless
+            ``setting`` or :meth:`at_best_setting` picks one.
         dataset : str or list of str, optional
             The data sets to use. The default is all.
 
@@ -299,7 +299,7 @@ class Result:
         Parameters
         ----------
         metric : str, optional
-            As for :meth:`ranks`. Settings are averaged.
+            The metric of the gains, by default the first. Settings are averaged.
         methods, controls : str or list of str, optional
             The ones to run. The default is all.
 

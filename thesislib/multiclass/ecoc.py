@@ -86,9 +86,9 @@ class ECOCClassifier(CodedClassifier):
         all classes the same total. It moves the probabilities too.
     cost : array or DataFrame of shape (n_classes, n_classes), optional
         ``cost[i, j]`` is the cost of predicting class j for a row of class i. ``predict`` then
-        gives the class of least expected cost, and the probabilities stay as they are. An array
-        follows the sorted labels. A pandas DataFrame is read by its own labels, so it also serves a
-        fold that lacks a class.
+        gives the class of least expected cost, and ``decision_function`` minus those costs. The
+        probabilities stay as they are. An array follows the sorted labels. A pandas DataFrame is
+        read by its own labels, so it also serves a fold that lacks a class.
     n_jobs : int, optional
         The number of columns trained at once. The results are the same for any number.
     random_state : int, RandomState or None

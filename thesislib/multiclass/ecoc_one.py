@@ -90,9 +90,9 @@ class ECOCOneClassifier(CodedClassifier):
     tol : float, default=0.01
         Growth ends once the error is this low.
     calibrate : bool, default=True
-        As for :class:`ECOCClassifier`. The further fits keep the code and its weights.
+        Whether to scale the probabilities by held-out rows, in five more fits of the same code.
     cost : array or DataFrame of shape (n_classes, n_classes), optional
-        As for :class:`ECOCClassifier`. There is no ``class_weight``, since boosting undoes it.
+        The cost of predicting class j for class i, at [i, j]. Boosting would undo a class weight.
     n_jobs : int, optional
         The number of columns trained at once, for a learner other than the built-in ones.
     random_state : int, RandomState or None

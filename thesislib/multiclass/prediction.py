@@ -69,7 +69,6 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
         """Return the class scores, of shape (n_samples, n_classes).
 
         For two classes the shape is (n_samples,): the second class's score minus the first's.
-        With a ``cost``, a score is minus the expected cost of predicting that class.
         """
         scores = self._in_batches(X, self._decision_scores)
         if len(self.classes_) == 2:

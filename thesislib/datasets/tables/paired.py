@@ -262,9 +262,9 @@ def read_pairs(
         The column of ids in both. It is no feature. Ids match as written, but for stray spaces and
         a final ".0". An id that repeats in the first file gives one pair.
     **options
-        As for :func:`read_table`. ``encoding`` and ``header`` hold for both files. A name in ``keep``,
-        ``drop`` or ``groups`` holds in each file that has that column. ``time``, and any column that
-        is given by its number, are the first file's.
+        Options of :func:`read_table`. ``encoding`` and ``header`` hold for both files. A name in
+        ``keep``, ``drop`` or ``groups`` holds in each file that has that column. ``time``, and any
+        column that is given by its number, are the first file's.
 
     Returns
     -------
