@@ -13,8 +13,8 @@ RELEASED_SKLEARN := 1.9.1
 # Each worker has one core. With more threads, those that wait would spin on another's.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n $(JOBS)
 
-.PHONY: reproduce book site lint benchmarks clean
-.PHONY: test test-jobs test-releases test-light test-slices test-chapters test-site test-oldest
+.PHONY: reproduce book site lab pdf lint benchmarks clean
+.PHONY: test test-jobs test-releases test-light test-slices test-chapters test-site test-publishing test-oldest
 
 reproduce: $(READY)  ## re-run every chapter in the quick profile, check its results, render the book
 	$(BIN)/thesislib reproduce --quick
@@ -25,7 +25,13 @@ book: $(READY)  ## render the stored full-protocol results
 site: $(READY)  ## the same in _build/site/html, ready for static hosting
 	$(BIN)/thesislib render --out _build/site
 
-# In the order that tests/conftest.py gives, two workers seldom compile the same kernel at once.
+lab: $(VENV)/.lab  ## open copies of the chapters in JupyterLab
+	$(BIN)/python -m thesisbook lab
+
+pdf: $(READY)  ## the stored book as _build/thesislib.pdf, which needs Chromium or Chrome
+	$(BIN)/python -m thesisbook pdf
+
+# In the order that tests/conftest.py gives, two workers seldom compile the same function at once.
 test: $(READY)  ## the tests of the library and the commands
 	$(PYTEST) --dist loadfile --no-loadscope-reorder
 
@@ -49,12 +55,15 @@ test-chapters: $(READY)  ## every chapter, whole, against its stored outputs
 test-site: $(READY)  ## the quick run against its stored results, and the book in headless Chromium
 	$(BIN)/pytest -q tests/site
 
+test-publishing: $(VENV)/.lab  ## JupyterLab, the PDF, and the workflows, which need actionlint
+	$(BIN)/pytest -q -m publishing tests/book
+
 test-oldest:  ## a sample of the tests, on the oldest versions that we and our extras allow
 	$(PYTHON) -m venv $(OLDEST)
 	$(OLDEST)/$(SCRIPTS)/python .ci/lower_bounds.py > $(OLDEST)/constraints.txt
 	$(OLDEST)/$(SCRIPTS)/pip install --quiet -c $(OLDEST)/constraints.txt -e '.[book,dask]' \
 		pytest pytest-timeout hypothesis openpyxl polars
-	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/$(SCRIPTS)/pytest -q -m "not slice" \
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/compiled $(OLDEST)/$(SCRIPTS)/pytest -q -m "not slice and not publishing" \
 		tests/datasets tests/prediction tests/evaluation/test_cluster.py tests/internal/test_parallel.py \
 		tests/test_estimator_checks.py tests/test_tables_in.py tests/internal/test_kernel_cache.py \
 		tests/multiclass/test_costs.py tests/multiclass/test_learners.py tests/conformal/test_groups.py \
@@ -81,4 +90,8 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[book,dask,test]'
 	@# The tests start Python hundreds of times, and may be unable to cache its bytecode.
 	$(BIN)/python -m compileall -q thesislib thesisbook
+	touch $@
+
+$(VENV)/.lab: $(READY)
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[lab]'
 	touch $@
