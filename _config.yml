@@ -2,6 +2,18 @@ title: thesislib
 author: the thesislib developers
 copyright: "2026"
 
+repository:
+  # The one place for the repository's address, such as https://github.com/OWNER/thesislib.
+  # Until it is set, the pages have no buttons for Colab and Binder.
+  url: ""
+  # Those buttons open the copies that .github/workflows/pages.yml pushes to this branch.
+  branch: built-notebooks
+
+launch_buttons:
+  notebook_interface: jupyterlab
+  binderhub_url: https://mybinder.org
+  colab_url: https://colab.research.google.com
+
 # `thesislib reproduce` runs the notebooks, and Jupyter Book only renders them.
 execute:
   execute_notebooks: "off"
@@ -34,6 +46,7 @@ sphinx:
       # Writes .nojekyll, without which GitHub Pages hides the folders that start with an underscore.
       - sphinx.ext.githubpages
       - sphinx-mathjax-offline
+      - thesisbook.build.sphinx_api
       - thesisbook.build.sphinx_links
     # thesisbook.build.source_pages writes code/ for each build.
     include_patterns: ["chapters/*", "docs/*", "code/*"]

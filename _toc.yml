@@ -4,7 +4,7 @@ parts:
   - caption: Part I. The replication
     chapters:
       - glob: chapters/0*
-  - caption: Part II. Beyond the sources
+  - caption: Part II. Open problems
     chapters:
       - glob: chapters/[1-9]*
   - caption: Appendices

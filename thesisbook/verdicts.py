@@ -4,9 +4,6 @@ The chapters, the scorecard, the landing page and the README all use these. A *c
 of chapters to their assessed claims, which are numbered from 1 in each chapter. Each claim has up
 to two verdicts, one on its reported number and one on its explanation.
 :mod:`thesisbook.experiments.claims` defines the terms.
-
-``is_stored`` says that the verdicts come from the results in ``data/results/``, because the present
-run does not follow the whole published protocol.
 """
 
 import math
@@ -17,7 +14,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from thesisbook.display.export import file_name, unmarked
+from thesisbook.display.export import file_name
 from thesisbook.display.table_html import RowNote
 from thesisbook.display.tables import show_table
 from thesisbook.display.text import Headline
@@ -27,26 +24,16 @@ from thesisbook.units import EXACT, Unit
 
 Card: TypeAlias = Mapping[str, Sequence[Assessment]]
 
-STORED = "From the stored full run, since this run is no test of the claims."
+# The line above a list of headlines.
+NOTE = (
+    "We ask of each claim whether its reported number replicates, and whether its explanation "
+    "holds. Each range is a 95% interval."
+)
 # The headings of a claim's two verdicts, by the flag ``is_number``.
 _PARTS = {True: "The number", False: "The explanation"}
 # The classes in _static/book.css. Any other text gets the class "unclear".
 _CSS_CLASSES = {Verdict.YES: "holds", Verdict.IN_PART: "partly", Verdict.NO: "fails"}
 _LEGEND = "Blue marks a yes, orange a no, and grey a yes in part. Italics mark neither."
-
-
-def with_origin(text: str, is_stored: bool) -> str:
-    """End a caption by saying that the verdicts are the stored ones, if they are."""
-    return f"{text} {STORED}" if is_stored else text
-
-
-def note(is_stored: bool) -> str:
-    """The line above a list of headlines."""
-    return with_origin(
-        "We ask of each claim whether its reported number replicates, and whether its explanation "
-        "holds. Each range is a 95% interval.",
-        is_stored,
-    )
 
 
 def _numbered(card: Card) -> Iterator[tuple[str, int, Assessment]]:
@@ -80,10 +67,9 @@ def show_shaded(
     """Like :func:`~thesisbook.show_table`, where each text is a verdict and is shaded as one."""
     texts = [cell for cell in table.to_numpy().flat if isinstance(cell, str)]
     shading = {text: _css_class(text) for text in texts}
-    with unmarked():
-        show_table(
-            caption, table, unit, published=published, notes=notes, shading=shading, legend=_LEGEND
-        )
+    show_table(
+        caption, table, unit, published=published, notes=notes, shading=shading, legend=_LEGEND
+    )
 
 
 def _claim_note(chapter: str, number: int, claim: Claim) -> RowNote:
@@ -97,7 +83,7 @@ def _claim_note(chapter: str, number: int, claim: Claim) -> RowNote:
     return RowNote(text, link=_evidence_link(chapter, number), see=exhibits)
 
 
-def verdict_table(name: str, card: Card, is_stored: bool, *, is_own_page: bool = False) -> None:
+def verdict_table(name: str, card: Card, *, is_own_page: bool = False) -> None:
     """Show a row per claim, with links to its evidence and its exhibits.
 
     On a chapter's own page the claims are numbered, as in the table of evidence beneath.
@@ -115,7 +101,7 @@ def verdict_table(name: str, card: Card, is_stored: bool, *, is_own_page: bool =
         "conclusion that goes with it holds. A claim leads to all its cases and their intervals."
     )
     table = pd.DataFrame(rows, index=pd.Index(statements, name="claim"))
-    show_shaded(with_origin(caption, is_stored), table, notes)
+    show_shaded(caption, table, notes)
 
 
 def _quantity(finding: Finding, case: Case) -> str:
@@ -137,7 +123,7 @@ def _rule_note(finding: Finding, case: Case) -> str:
     return text
 
 
-def evidence_table(assessments: Sequence[Assessment], is_stored: bool) -> None:
+def evidence_table(assessments: Sequence[Assessment]) -> None:
     """Show a group of rows per claim, and in it a row per case, with its interval and its rule."""
     rows = []
     notes = []
@@ -173,7 +159,7 @@ def evidence_table(assessments: Sequence[Assessment], is_stored: bool) -> None:
         "Estimates come from unrounded values, so their last digit may differ from a difference "
         "within a table."
     )
-    show_shaded(with_origin(caption, is_stored), table, notes, unit=units, published=published)
+    show_shaded(caption, table, notes, unit=units, published=published)
 
 
 def changes(card: Card, other_card: Card) -> pd.DataFrame:

@@ -181,12 +181,12 @@ class Additions:
         return bool(self.methods or self.own_datasets or self.base_learner is not None)
 
     def remark(self) -> str:
-        """The sentence that ends each caption."""
+        """A sentence that names the additions."""
         parts = [*self.methods, *self.own_datasets]
         if self.base_learner is not None:
             learner = " ".join(repr(self.base_learner).split())
             parts.append(f"every result of the base learner {learner}")
-        return f"Yours, and no part of the source: {'; '.join(parts)}."
+        return f"Yours, and no part of the publication: {'; '.join(parts)}."
 
     def record(self) -> dict[str, object]:
         """Hashes of the user's code and files, for the record of the run."""

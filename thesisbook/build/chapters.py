@@ -50,7 +50,7 @@ class Chapter:
     @classmethod
     def read(cls, path: Path) -> "Chapter":
         notebook = notebooks.read(path)
-        metadata = notebook.metadata.get("thesislib", {})
+        metadata = notebooks.notes(notebook)
         return cls(
             path,
             defaults_of(notebook),

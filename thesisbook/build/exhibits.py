@@ -4,14 +4,15 @@
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape, unescape
 from typing import NamedTuple
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell, new_output
+from nbformat.v4 import new_output
 
-from thesisbook.build.notebooks import all_outputs, code_cells
+from thesisbook.build.notebooks import code_cells
+from thesisbook.display.figures import PLAYTHING
 
 # For an algorithm or a theorem, an author writes such an anchor by hand in a Markdown cell.
 _ANCHOR = re.compile(r'<span id="([^"]+)" data-exhibit="([^"]+)">')
@@ -55,55 +56,47 @@ def anchors_in(html: str) -> list[Exhibit]:
     return [Exhibit(unescape(name), unescape(title)) for name, title in _ANCHOR.findall(html)]
 
 
-def _html_output(html: str) -> NotebookNode:
+def html_output(html: str) -> NotebookNode:
     return new_output("display_data", {"text/html": html})
+
+
+def links_output(addresses: Mapping[str, str]) -> NotebookNode:
+    """The line under an exhibit, from each link's text and address."""
+    links = []
+    for text, address in addresses.items():
+        download = " download" if text in _FORMAT_NAMES.values() else ""
+        links.append(f'<a href="{escape(address)}"{download}>{text}</a>')
+    return html_output(f'<p class="exhibit-links">{" ".join(links)}</p>')
+
+
+def offer_files(output: NotebookNode, folder: str, files: dict[str, bytes]) -> dict[str, str]:
+    """Add a table's CSV and LaTeX to the site's ``files``, and return the links to them."""
+    addresses = {}
+    for suffix, text in output.metadata.get("files", {}).items():
+        file = f"{folder}/{output.metadata.table}.{suffix}"
+        files[file] = text.encode()
+        addresses[_FORMAT_NAMES[suffix]] = f"../{file}"
+    return addresses
 
 
 def add_links(notebook: NotebookNode, chapter: str) -> dict[str, bytes]:
     """Put an anchor above each exhibit and links below it. Return the files that they lead to."""
-    files = {}
+    files: dict[str, bytes] = {}
     for number, cell in enumerate(code_cells(notebook), start=1):
         outputs = []
-        links = []
+        addresses = {}
         for output in cell.outputs:
             for exhibit in exhibits_of([output]):
-                outputs.append(_html_output(exhibit.all_anchors()))
-                for suffix, text in output.metadata.get("files", {}).items():
-                    file = f"tables/{chapter}/{exhibit.name}.{suffix}"
-                    files[file] = text.encode()
-                    links.append(f'<a href="../{file}" download>{_FORMAT_NAMES[suffix]}</a>')
-                links.append(f'<a href="../code/{chapter}.html#cell-{number}">Source</a>')
-                links.append(f'<a href="#{exhibit.name}">Link</a>')
+                outputs.append(html_output(exhibit.all_anchors()))
+                addresses = offer_files(output, f"tables/{chapter}", files)
+                addresses["Source"] = f"../code/{chapter}.html#cell-{number}"
+                addresses["Link"] = f"#{exhibit.name}"
+            if plaything := output.get("data", {}).pop(PLAYTHING, None):
+                outputs.append(html_output(plaything))
             outputs.append(output)
             # A figure's links wait for its caption, which show_figure always puts next.
-            if links and "text/html" in output.get("data", {}):
-                outputs.append(_html_output(f'<p class="exhibit-links">{" ".join(links)}</p>'))
-                links.clear()
+            if addresses and "text/html" in output.get("data", {}):
+                outputs.append(links_output(addresses))
+                addresses = {}
         cell.outputs = outputs
     return files
-
-
-def _anchored(notebook: NotebookNode) -> dict[str, Exhibit]:
-    """Everything on the page that a link can lead to, by its name."""
-    texts = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
-    texts += [exhibit.all_anchors() for exhibit in exhibits_of(all_outputs(notebook))]
-    return {exhibit.name: exhibit for exhibit in anchors_in("".join(texts))}
-
-
-def add_missing_anchors(notebook: NotebookNode, stored: NotebookNode) -> None:
-    """Add a note with the anchors of the exhibits that only the ``stored`` notebook has.
-
-    A run with other parameters may lack an exhibit, and other pages still link to it.
-    """
-    present = _anchored(notebook)
-    missing = [
-        exhibit.anchor() + escape(exhibit.title)
-        for name, exhibit in _anchored(stored).items()
-        if name not in present
-    ]
-    if missing:
-        html = (
-            f'<p class="stored">This run has no {", ".join(missing)}. '
-            "<code>thesislib render</code> shows the stored full run, which does.</p>"
-        )
-        notebook.cells.append(new_markdown_cell(html))

@@ -19,7 +19,7 @@ from thesislib._internal.progress import PROGRESS
 from thesislib.exceptions import UserError
 
 # An error comes from a kernel as the name of its class.
-_USER_ERRORS = {"UserError", "TableError"}
+_USER_ERRORS = {"UserError", "TableError", "MissingDownloadError"}
 _SYSTEM_ERRORS = {"OSError"} | {error.__name__ for error in OSError.__subclasses__()}
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 # A message shows this many entries from the end of a traceback.

@@ -11,14 +11,25 @@ from thesislib._internal.outputs import checksum
 
 # The tag of the cell in which papermill sets the changed parameters.
 INJECTED = "injected-parameters"
+# A cell with this key in its metadata is folded away, under the label that the key gives.
+FOLDED = "folded"
 
 
 def read(path: Path) -> NotebookNode:
     return nbformat.read(path, as_version=4)
 
 
+def from_bytes(content: bytes) -> NotebookNode:
+    return nbformat.reads(content.decode(), as_version=4)
+
+
 def as_bytes(notebook: NotebookNode) -> bytes:
     return (nbformat.writes(notebook) + "\n").encode()
+
+
+def notes(notebook: NotebookNode) -> NotebookNode:
+    """Our part of a notebook's metadata."""
+    return notebook.metadata.setdefault("thesislib", NotebookNode())
 
 
 def tags(cell: NotebookNode) -> list[str]:
@@ -65,9 +76,9 @@ def code_checksum(notebook: NotebookNode) -> str:
 
 def stamp_code(notebook: NotebookNode) -> None:
     """Record in a notebook that has just run which code gave its outputs."""
-    notebook.metadata.setdefault("thesislib", {})["code_checksum"] = code_checksum(notebook)
+    notes(notebook)["code_checksum"] = code_checksum(notebook)
 
 
 def outputs_are_current(notebook: NotebookNode) -> bool:
     """Whether the code cells are still those that gave the outputs."""
-    return notebook.metadata.get("thesislib", {}).get("code_checksum") == code_checksum(notebook)
+    return notes(notebook).get("code_checksum") == code_checksum(notebook)

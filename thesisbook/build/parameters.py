@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from nbformat import NotebookNode
 
-from thesisbook.build.notebooks import code_cells, tags
+from thesisbook.build.notebooks import INJECTED, code_cells, tags
 from thesislib.datasets import uci_names
 from thesislib.exceptions import UserError
 
@@ -19,18 +19,33 @@ from thesislib.exceptions import UserError
 Parameters: TypeAlias = dict[str, Any]
 
 # Lower limits. Any other whole number must be at least 1, and a float must be above 0.
-_MIN_VALUES = {"seed": 0, "folds": 2, "inner_folds": 2}
+_MIN_VALUES = {"seed": 0, "folds": 2, "inner_folds": 2, "n_vowels": 2}
 # A seed must fit in a 32-bit integer.
 _MAX_VALUES = {"seed": 2**31 - 1, "source_share": 1}
 
 
-def defaults_of(notebook: NotebookNode) -> Parameters:
-    source = "\n".join(cell.source for cell in code_cells(notebook) if "parameters" in tags(cell))
+def _literals(notebook: NotebookNode, tag: str) -> Parameters:
+    source = "\n".join(cell.source for cell in code_cells(notebook) if tag in tags(cell))
     return {
         ast.unparse(statement.targets[0]): ast.literal_eval(statement.value)
         for statement in ast.parse(source).body
         if isinstance(statement, ast.Assign)
     }
+
+
+def defaults_of(notebook: NotebookNode) -> Parameters:
+    return _literals(notebook, "parameters")
+
+
+def changes_of(notebook: NotebookNode) -> Parameters:
+    """The parameters with which papermill ran a notebook, apart from the output folder."""
+    return {name: value for name, value in _literals(notebook, INJECTED).items() if name != "out"}
+
+
+def as_text(parameters: Parameters) -> str:
+    """List the parameters on one line."""
+    text = ", ".join(f"{name} = {value!r}" for name, value in parameters.items())
+    return " ".join(text.split())
 
 
 def _as_list(value: object) -> list:

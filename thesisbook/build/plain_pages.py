@@ -1,4 +1,4 @@
-"""What the download button gives: pages that read well without the book's MyST extensions.
+"""What the download button and ``make lab`` give: pages that read well without the book's MyST extensions.
 
 MyST-NB's *glue* keeps a named output of a cell, such as a number, and pastes it into the prose of
 any page. Jupyter shows neither that, nor citations, nor boxes, so they become plain Markdown here.
@@ -11,10 +11,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from textwrap import indent
 
+import yaml
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from pybtex.database import parse_file
 
 from thesisbook.build import notebooks
+from thesisbook.display.figures import PLAYTHING
 from thesisbook.display.text import GLUE_PREFIX
 
 _GLUE_ROLE = re.compile(r"\{glue:text\}`(?:(?P<page>[\w-]+)\.ipynb::)?(?P<name>\w+):?`")
@@ -22,6 +25,16 @@ _GLUE_DIRECTIVE = re.compile(r"```\{glue\} (?P<name>\w+)\n(?::doc: (?P<page>[\w-
 _CITATION = re.compile(r"\{cite:(?P<style>[pt])\}`(?P<key>\w+)`")
 _BOX = re.compile(
     r":::\{(?P<kind>\w+)\} ?(?P<title>[^\n]*)\n(?::class: \w+\n)?(?P<body>.*?)\n:::", re.DOTALL
+)
+_HIDING_TAGS = {"hide-input", "remove-input", "remove-cell"}
+_INSTALL = """\
+# Colab and other hosted services start without thesislib.
+import importlib.util
+
+if not importlib.util.find_spec("thesisbook"):
+    %pip install --quiet "thesislib[book] @ git+{repository}\""""
+_HOW_TO_INSTALL = (
+    "*This notebook needs thesislib with its `book` extra. In a clone: `pip install '.[book]'`.*"
 )
 
 
@@ -39,19 +52,31 @@ def _glued_texts(notebook: NotebookNode) -> dict[str, str]:
 
 
 def _plain_box(match: re.Match[str]) -> str:
-    if match["kind"] == "dropdown":
-        return match["body"]
     title = match["title"] or match["kind"].capitalize()
     return indent(f"**{title}.** {match['body']}", "> ", predicate=lambda line: True)
 
 
-class PlainPages:
-    """Fills in the numbers and citations of the book that these chapters make up."""
+def _fold_in_jupyter(cell: NotebookNode) -> None:
+    """Fold what the book's page folds, apart from the parameters."""
+    tags = set(notebooks.tags(cell))
+    if label := cell.metadata.get(notebooks.FOLDED):
+        if cell.cell_type == "markdown":
+            cell.source = f"<details><summary>{label}</summary>\n\n{cell.source}\n\n</details>"
+        else:
+            cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
+    elif tags & _HIDING_TAGS and "parameters" not in tags:
+        cell.metadata["jupyter"] = {"source_hidden": True}
 
-    def __init__(self, chapters: Mapping[str, NotebookNode], bibliography: Path) -> None:
+
+class PlainPages:
+    """Fills in the numbers and citations of the book at ``root``, which has these chapters."""
+
+    def __init__(self, chapters: Mapping[str, NotebookNode], root: Path) -> None:
         self._chapters = chapters
         self._glued = {name: _glued_texts(notebook) for name, notebook in chapters.items()}
-        self._references = parse_file(bibliography).entries
+        self._references = parse_file(root / "chapters" / "references.bib").entries
+        config = yaml.safe_load((root / "_config.yml").read_bytes())
+        self._repository = config["repository"]["url"]
 
     def _plain_citation(self, match: re.Match[str]) -> str:
         entry = self._references[match["key"]]
@@ -74,7 +99,13 @@ class PlainPages:
         markdown = _GLUE_ROLE.sub(glued, markdown)
         return _GLUE_DIRECTIVE.sub(glued, markdown)
 
-    def notebook(self, name: str) -> bytes:
+    def _set_up_cell(self) -> NotebookNode:
+        if self._repository:
+            return new_code_cell(_INSTALL.format(repository=self._repository), id="install")
+        return new_markdown_cell(_HOW_TO_INSTALL, id="install")
+
+    def notebook(self, name: str) -> NotebookNode:
+        """Return a chapter for a reader to run, with the outputs that Jupyter can show."""
         notebook = copy.deepcopy(self._chapters[name])
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
@@ -82,4 +113,8 @@ class PlainPages:
             elif cell.cell_type == "code":
                 glue = notebooks.outputs_with("scrapbook", cell.outputs)
                 cell.outputs = [output for output in cell.outputs if output not in glue]
-        return notebooks.as_bytes(notebook)
+            _fold_in_jupyter(cell)
+        for output in notebooks.outputs_with("figure", notebooks.all_outputs(notebook)):
+            output.data.pop(PLAYTHING, None)
+        notebook.cells.insert(1, self._set_up_cell())
+        return notebook

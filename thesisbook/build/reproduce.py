@@ -15,15 +15,14 @@ from functools import partial
 from pathlib import Path
 
 import joblib
-import nbformat
 from nbformat import NotebookNode
 
-from thesisbook.build import notebooks, notices
+from thesisbook.build import notebooks, this_run
 from thesisbook.build.chapters import Chapter, check_overrides, find_chapters
 from thesisbook.build.kernels import Kernels
 from thesisbook.build.parameters import Parameters
 from thesisbook.build.record import read_outputs, record_file, results_file, results_to_store
-from thesisbook.build.render import FIRST_PAGE, build_html, staging_folder
+from thesisbook.build.render import FIRST_PAGE, build_html
 from thesisbook.build.variables import OUT, WORKDIR
 from thesisbook.build.verification import Verification
 from thesislib._internal.files import write_whole
@@ -39,6 +38,7 @@ _MISMATCHES_FILE = "results/mismatches.csv"
 _MAX_MISMATCHES_LISTED = 20
 # With fewer chapters than this, each gets all the jobs in turn.
 _MIN_SIDE_BY_SIDE = 3
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,13 @@ class _Reproduction:
     ) -> None:
         self.root = root
         self.scratch = scratch
+        # The output folder of the chapters, until the whole run has gone well.
+        self.staged = scratch / "staged"
         self.request = request
         self.changes = changes
         self.kernels = Kernels()
         self.verification = Verification()
-        # The notebook that each chapter's page is to show, where that is not the stored one.
+        # The notebook of each chapter that this run, or an earlier one, left in the folder.
         self.executed: dict[str, NotebookNode] = {}
         # The files to publish, in named sets. A chapter has two: its results and exhibits under its
         # name, and its notebook under the name of its file.
@@ -134,17 +136,17 @@ class _Reproduction:
         self.sets[chapter.path.name] = {_notebook_file(chapter): notebooks.as_bytes(notebook)}
 
     def keep_earlier(self, chapter: Chapter, folder: OutputFolder) -> None:
-        """Show an earlier run's page of a chapter, and let the scorecard find its results."""
+        """Keep an earlier run of a chapter on its page, and let the scorecard find its results."""
         if content := folder.read(_notebook_file(chapter)):
-            self.executed[chapter.name] = nbformat.reads(content.decode(), as_version=4)
+            self.executed[chapter.name] = notebooks.from_bytes(content)
         for file in (results_file(chapter.name), record_file(chapter.name)):
             if content := folder.read(file):
-                write_whole(staging_folder(self.scratch) / file, content)
+                write_whole(self.staged / file, content)
 
     def keep_stored(self, chapter: Chapter) -> None:
         """Let the stored outputs stand in for a chapter whose data are missing."""
         notebook = notebooks.read(chapter.path)
-        notices.mark_not_rerun(notebook)
+        notebooks.notes(notebook)[this_run.LACKED_DATA] = True
         files = notebooks.stored_figures(notebook)
         files |= read_outputs(chapter.name, self.root / "data")
         self._add(chapter, notebook, files)
@@ -159,25 +161,21 @@ class _Reproduction:
         notebook = self.kernels.execute(chapter.path, changes, folder, variables)
         _say(f"{chapter.name}: done in {time.monotonic() - start:.0f} s")
         notebooks.stamp_code(notebook)
-        if changes:
-            notices.mark_changed(notebook, chapter, changes, quick=self.request.quick)
         return notebook
 
-    def run(self, chapters: Sequence[Chapter], notice: str = "") -> None:
-        """Run chapters, side by side if that is quicker, and put the ``notice`` on their pages."""
-        staged = staging_folder(self.scratch)
+    def run(self, chapters: Sequence[Chapter]) -> None:
+        """Run chapters, side by side if that is quicker."""
         variables = self.request.environment()
-        variables[OUT] = str(staged)
+        variables[OUT] = str(self.staged)
         variables[settings.CACHE] = str(self.scratch.parent / "cache")
         at_once, n_jobs = self.request.share_jobs([chapter.minutes for chapter in chapters])
         if at_once > 1:
             chapters = sorted(chapters, key=lambda chapter: -chapter.minutes)
-            variables[settings.JOBS] = str(n_jobs)
+            # Surplus threads would spin while they wait, on the cores of the other chapters.
+            variables |= dict.fromkeys([settings.JOBS, *_THREAD_LIMITS], str(n_jobs))
         jobs = [partial(self._execute, chapter, variables) for chapter in chapters]
         for chapter, notebook in zip(chapters, self.kernels.run(jobs, at_once), strict=True):
-            if notice:
-                notices.set_notice(notebook, notice)
-            self._add(chapter, notebook, read_outputs(chapter.name, staged))
+            self._add(chapter, notebook, read_outputs(chapter.name, self.staged))
 
     def _stored_folder(self, chapter: Chapter) -> Path | None:
         """Where the results of a run with this chapter's parameters are stored, if anywhere."""
@@ -275,12 +273,12 @@ def reproduce(root: Path, out: Path, request: Request) -> str:
                 reproduction.keep_stored(chapter)
 
         reproduction.run([chapter for chapter in runnable if not chapter.runs_last])
-        notice = notices.summary_notice(reproduction.executed)
-        reproduction.run([chapter for chapter in runnable if chapter.runs_last], notice)
+        reproduction.run([chapter for chapter in runnable if chapter.runs_last])
         reproduction.verify(runnable)
 
         to_store = reproduction.files_to_store(runnable) if request.update else {}
-        reproduction.sets[PAGES] = build_html(root, scratch, reproduction.executed, notice)
+        # The pages show the stored run, which --update is about to replace.
+        reproduction.sets[PAGES] = build_html(root, scratch, reproduction.executed, to_store)
         # The folder may have changed during a long run, so it is opened anew.
         OutputFolder(out).publish(reproduction.sets, also=to_store)
     return _closing_message(out, reproduction.verification, request)

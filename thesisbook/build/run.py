@@ -13,15 +13,15 @@ import pandas as pd
 from thesisbook import verdicts
 from thesisbook.build.additions import Additions
 from thesisbook.build.chapters import Chapter, chapter_number
-from thesisbook.build.parameters import Parameters, read_parameters
+from thesisbook.build.parameters import Parameters, as_text, read_parameters
 from thesisbook.build.record import COPIED_ROWS, results_file
 from thesisbook.build.variables import OUT
 from thesisbook.display.export import page
-from thesisbook.display.text import glue_headlines, show_list, show_text
+from thesisbook.display.text import glue_headlines, show_note, show_text
 from thesisbook.experiments import scorecard
 from thesislib._internal.outputs import OutputFolder, with_record
 from thesislib._internal.spreadsheets import csv_bytes
-from thesislib.datasets import LabelledTable
+from thesislib.datasets import LabelledTable, downloads
 from thesislib.datasets._location import PROJECT_ROOT
 from thesislib.datasets.published_values import COLUMNS, KEY
 from thesislib.evaluation import Result, settings
@@ -30,8 +30,6 @@ from thesislib.exceptions import UserError
 
 # Globals that the record leaves out: IPython's own names, the output folder, and imported constants.
 _NOT_A_PARAMETER = re.compile(r"_.*|In|Out|out|[A-Z][A-Z_\d]+")
-# These parameters choose what is run, and leave each value comparable with the published one.
-_SCOPE_PARAMETERS = {"datasets", "sources", "blocks", "extra_methods", "base_learner", "seed"}
 # The decimals of a results file. LAST_DIGIT in result_tolerances.py and _CSV_DECIMALS in
 # display/tables.py must change with it.
 _DECIMALS = 4
@@ -51,6 +49,14 @@ def _prepare_folder(out: Path, chapter: str) -> None:
         raise UserError(f"Cannot write to {out}: {error.strerror}.") from None
     OutputFolder(out).check(chapter, [results_file(chapter)])
     os.environ.setdefault(settings.CACHE, str(out / "cache"))
+
+
+class MissingDownloadError(UserError):
+    """A chapter's data are not at hand."""
+
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows these lines in place of a traceback."""
+        return [str(self)]
 
 
 class Run:
@@ -82,7 +88,6 @@ class Run:
         self.is_full = True
         self._namespace = namespace
         self._changes: Parameters = {}
-        self._is_quick = False
         self._additions: Additions | None = None
         # A notebook that is not in the book has no defaults to compare with.
         path = PROJECT_ROOT / "chapters" / f"{name}.ipynb"
@@ -90,8 +95,14 @@ class Run:
             chapter = Chapter.read(path)
             namespace |= read_parameters(namespace, chapter.defaults)
             self._changes = chapter.changes(namespace)
-            self._is_quick = chapter.is_quick(self._changes)
             self.is_full = chapter.is_full(self._changes)
+            if reason := downloads.why_unavailable(chapter.downloads):
+                raise MissingDownloadError(f"This chapter cannot run without its data. {reason}")
+        if self._changes:
+            show_text(
+                f"This run sets {as_text(self._changes)}. The notebook's text is about the stored "
+                "full run, and need not fit the outputs below."
+            )
 
         parameters = {
             key: value
@@ -115,8 +126,6 @@ class Run:
         # None tells the exhibits that no files are to be written.
         page.files = {} if self.out else None
         page.tables = f"tables/{name}"
-        page.remark = ""
-        page.shading = True
 
     def additions(self) -> Additions:
         """Load what the parameters ``datasets``, ``extra_methods`` and ``base_learner`` name."""
@@ -129,30 +138,11 @@ class Run:
         self._additions = additions
         if additions:
             self.record["additions"] = additions.record()
-            show_text(additions.remark(), lead="The tables and figures include your own work.")
+            show_note(additions.remark())
             for name, data in additions.datasets.items():
                 if isinstance(data, LabelledTable):
-                    show_text(f"How {name} was read:")
-                    show_list(data.notes)
+                    show_note(f"How {name} was read:", data.notes)
         return additions
-
-    def mark_exhibits(self) -> None:
-        """Make all later captions say what this run changed. :meth:`save` calls this too."""
-        changes = {} if self.is_full else self._changes
-        new_settings = ", ".join(
-            f"{name} = {value}" for name, value in changes.items() if name not in _SCOPE_PARAMETERS
-        )
-        remarks = [self._additions.remark()] if self._additions else []
-        if new_settings:
-            remarks.append(f"Run with {new_settings}, so a gap to a published value is no miss.")
-        elif "blocks" in changes:
-            blocks = ", ".join(changes["blocks"])
-            remarks.append(f"All but {blocks} comes from the stored full run.")
-        elif changes and not remarks:
-            remarks.append("Run on a part of the data.")
-        page.remark = " ".join(remarks)
-        page.shading = not new_settings
-        page.label = "quick run" if self._is_quick else "with your changes"
 
     def stored_results(self) -> pd.DataFrame:
         """The stored results, to stand in for a part that this run leaves out.
@@ -176,7 +166,6 @@ class Run:
             self.record["seeds_by_repeat_and_fold"] = main.provenance["seeds"]
         if self._additions:
             results = self._additions.label(results)
-        self.mark_exhibits()
         # Adding 0 turns -0 into 0.
         rounded = results[["value", "std"]].astype(float).round(_DECIMALS) + 0.0
         self._results = results.assign(**rounded)[COLUMNS]
@@ -189,17 +178,23 @@ class Run:
     def show_verdicts(self) -> None:
         """Show what holds, and keep the headlines for ``{glue} headlines`` at the top of the page.
 
-        A run that is short of the published protocol shows the stored verdicts, and says so.
+        A run that is short of the published protocol has no verdicts.
         """
-        is_stored = not self.is_full
-        results = scorecard.chapter_results(self.name) if is_stored else self._results
-        card = {self.name: scorecard.score(self.name, results)}
-        glue_headlines("headlines", verdicts.headlines(card), verdicts.note(is_stored))
-        verdicts.verdict_table("What holds", card, is_stored, is_own_page=True)
-        verdicts.evidence_table(card[self.name], is_stored)
+        if not self.is_full:
+            show_text("Only the whole published protocol can judge a claim, so this run does not.")
+            return
+        card = {self.name: scorecard.score(self.name, self._results)}
+        glue_headlines("headlines", verdicts.headlines(card), verdicts.NOTE)
+        verdicts.verdict_table("What holds", card, is_own_page=True)
+        verdicts.evidence_table(card[self.name])
 
     def finish(self) -> None:
         """Write the files and their record, if the run has an output folder."""
-        if self.out:
-            files = with_record(self.name, self.record, page.files or {})
-            OutputFolder(self.out).publish({self.name: files})
+        if not self.out:
+            return
+        files = dict(page.files or {})
+        if self._changes:
+            # A table that is copied into a paper leaves the record behind.
+            comment = f"% From a run with {as_text(self._changes)}.\n".encode()
+            files |= {file: comment + files[file] for file in files if file.endswith(".tex")}
+        OutputFolder(self.out).publish({self.name: with_record(self.name, self.record, files)})

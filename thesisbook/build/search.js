@@ -10,3 +10,31 @@ var Scorer = {
   term: 5,
   partialTerm: 2,
 };
+
+// A query such as "Fig. 5.7", "table 7-7:" or "7.7": the start of a word, if any, and a number.
+const NUMBERED = /^\W*(?<kind>[a-z]*?)s?\W*(?<number>(?:\d+|(?<![a-z])[a-z](?=\W?\d))(?:\W*\d+)*)\W*$/;
+
+function kindAndNumber(text) {
+  const parts = NUMBERED.exec(text.toLowerCase())?.groups;
+  return parts && { kind: parts.kind, number: parts.number.match(/\d+|[a-z]/g).join(".") };
+}
+
+// The exhibits that such a query means, as results in the form that Sphinx's searchtools.js shows.
+function exhibitsCalled(query) {
+  const wanted = kindAndNumber(query);
+  const { alltitles, docnames, filenames, titles } = Search._index;
+  return Object.entries(alltitles).flatMap(([title, places]) => {
+    const found = kindAndNumber(title);
+    if (!wanted || found?.number !== wanted.number || !found.kind.startsWith(wanted.kind)) return [];
+    return places.map(([page, anchor]) => [
+      docnames[page], `${titles[page]} > ${title}`, `#${anchor}`, null, Scorer.title, filenames[page],
+    ]);
+  });
+}
+
+// Sphinx drops the numbers from a query, so it would list every page that has the word "table".
+const searchWords = Search._performSearch;
+Search._performSearch = (query, ...terms) => {
+  const exhibits = exhibitsCalled(query);
+  return exhibits.length ? exhibits.reverse() : searchWords(query, ...terms);
+};

@@ -30,8 +30,11 @@ _NOT_PROSE = (
 
 
 class Target(NamedTuple):
+    """Where a link leads. A term's link also shows its ``definition`` under the pointer."""
+
     page: str
     anchor: str
+    definition: str = ""
 
 
 class SearchTitle(nodes.General, nodes.Element):
@@ -54,12 +57,20 @@ def _register_exhibits(app: Sphinx, doctree: nodes.document) -> None:
             doctree += SearchTitle("", nodes.title(text=title), ids=[name])
 
 
+def _register_definitions(app: Sphinx, doctree: nodes.document) -> None:
+    definitions = app.env.metadata[app.env.docname].setdefault("definitions", {})
+    for term in doctree.findall(nodes.term):
+        definition = " ".join(term.parent[-1].astext().split())
+        # A last sentence that only points to a chapter is of no use without its link.
+        definitions |= dict.fromkeys(term["ids"], definition.partition(" See ")[0])
+
+
 def _targets(app: Sphinx) -> dict[str, Target]:
     """Where each glossary term and each numbered exhibit is."""
     targets = {}
     for (object_type, term), (page, anchor) in app.env.domaindata["std"]["objects"].items():
         if object_type == "term":
-            targets[term] = Target(page, anchor)
+            targets[term] = Target(page, anchor, app.env.metadata[page]["definitions"][anchor])
     # A term in lower case may start a sentence.
     targets |= {term[0].upper() + term[1:]: target for term, target in targets.items()}
     for page, metadata in app.env.metadata.items():
@@ -102,8 +113,9 @@ def _link_mentions(app: Sphinx, doctree: nodes.document, page: str) -> None:
                 continue
             linked.add((section, target))
             link = make_refnode(app.builder, page, target.page, target.anchor, nodes.Text(match[0]))
-            if target.anchor.startswith("term-"):
+            if target.definition:
                 link["classes"].append("term")
+                link["reftitle"] = target.definition
             pieces += [nodes.Text(text[end : match.start()]), link]
             end = match.end()
         if pieces:
@@ -111,8 +123,9 @@ def _link_mentions(app: Sphinx, doctree: nodes.document, page: str) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.config.html_search_scorer = str(Path(__file__).with_name("search_scorer.js"))
+    app.config.html_search_scorer = str(Path(__file__).with_name("search.js"))
     app.add_node(SearchTitle, html=(_write_nothing, None))
     app.connect("doctree-read", _register_exhibits)
+    app.connect("doctree-read", _register_definitions)
     app.connect("doctree-resolved", _link_mentions)
     return {"parallel_read_safe": True}

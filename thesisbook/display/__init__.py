@@ -1,20 +1,19 @@
 """What a notebook shows: tables, figures, and numbers quoted in its prose.
 
 An *exhibit* is a table or a figure with its caption. Beside the names below, a chapter may use the
-modules ``sketches``, for pictures that explain a method; ``text``, for sentences; and
-``adaptation``, for the exhibits that chapters 6 and 7 share.
+modules ``sketches``, for pictures that explain a method; ``playthings``, for figures that a reader
+can change; ``text``, for sentences; and ``adaptation``, for the exhibits that chapters 6 and 7 share.
 
 This package is no part of the library's stable API.
 """
 
-from thesisbook.display import adaptation, sketches, text
+from thesisbook.display import adaptation, playthings, sketches, text
 from thesisbook.display.comparisons import (
     accuracy_units,
     dataset_table,
     draw_beside_published,
     quote_interval,
 )
-from thesisbook.display.export import unmarked
 from thesisbook.display.figures import (
     COLOURS,
     MARKERS,
@@ -51,6 +50,7 @@ __all__ = [
     "new_figure",
     "panels",
     "percent_of",
+    "playthings",
     "quote",
     "quote_interval",
     "select",
@@ -59,6 +59,5 @@ __all__ = [
     "sketches",
     "styles",
     "text",
-    "unmarked",
     "value",
 ]

@@ -21,6 +21,8 @@ from thesisbook.display.text import caption_html, show_html
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 # One marker for each colour, so that the two lists pair up.
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "*"]
+# The MIME type of a plaything's HTML. Jupyter does not know it, and so shows the picture.
+PLAYTHING = "application/x-plaything+text/html"
 # The resolution of a picture on the page, in dots per inch.
 _DPI = 130
 # The inches that a grid of panels needs for its legend and its shared label.
@@ -108,22 +110,25 @@ def styles() -> Iterator[tuple[str, str]]:
     return zip(cycle(COLOURS), cycle(MARKERS))
 
 
-def show_figure(figure: Figure, caption: str, alt: str) -> None:
+def show_figure(figure: Figure, caption: str, alt: str, *, plaything: str = "") -> None:
     """Display a figure, and export it under the name that the caption's first sentence gives.
 
-    ``alt`` describes the picture for a reader who cannot see it.
+    ``alt`` describes the picture for a reader who cannot see it. A ``plaything``, from the module
+    ``playthings``, takes the picture's place on the book's page, but not in Jupyter or on paper.
     """
     name = export.file_name(caption)
     # Neither file names a version or a date, so an unchanged figure has unchanged bytes.
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI, facecolor="white", metadata={"Software": None})
-    display(
-        {"image/png": base64.b64encode(png.getvalue()).decode()},
-        raw=True,
-        metadata={"figure": name, "title": export.title(caption), "image/png": {"alt": alt}},
-    )
-    show_html(caption_html(export.full_caption(caption)))
+    forms = {"image/png": base64.b64encode(png.getvalue()).decode()}
+    if plaything:
+        forms[PLAYTHING] = plaything
+    metadata = {"figure": name, "title": export.title(caption), "image/png": {"alt": alt}}
+    display(forms, raw=True, metadata=metadata)
+    show_html(caption_html(caption))
     if export.page.files is not None:
+        # The layout is slow, and already done.
+        figure.set_layout_engine("none")
         pdf = io.BytesIO()
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         export.page.files[f"figures/{name}.png"] = png.getvalue()

@@ -30,7 +30,7 @@ class RowNote(NamedTuple):
     see : list of pairs
         The text and the address of each link that ends the note.
     anchor : str
-        The id of the row's group.
+        The id of the row's group. Such a group has its own line of column headings.
     """
 
     text: str
@@ -54,7 +54,7 @@ def _header(values: pd.DataFrame) -> Iterator[str]:
             f'<th scope="col" colspan="{width}">{escape(str(name))}</th>'
             for name, width in header_runs(values.columns, level)
         )
-        yield f"<tr><th>{corner}</th>{cells}</tr>"
+        yield f'<tr class="headings"><th>{corner}</th>{cells}</tr>'
 
 
 def _row_name(name: str, note: RowNote) -> str:
@@ -69,7 +69,7 @@ def _row_name(name: str, note: RowNote) -> str:
     return f'<th scope="row"{css_class}>{content}</th>'
 
 
-def _body(rows: Sequence[_Row], n_columns: int) -> Iterator[str]:
+def _body(rows: Sequence[_Row], header: Sequence[str], n_columns: int) -> Iterator[str]:
     for heading, members in groupby(rows, key=lambda row: row.heading):
         group = list(members)
         anchor = group[0].anchor
@@ -77,6 +77,9 @@ def _body(rows: Sequence[_Row], n_columns: int) -> Iterator[str]:
         if heading:
             span = f"<span>{escape(heading)}</span>"
             yield f'<tr><th scope="rowgroup" colspan="{n_columns + 1}">{span}</th></tr>'
+        # A link leads to this group, from where the table's top may be out of sight.
+        if anchor:
+            yield from header
         for row in group:
             yield row.html
         yield "</tbody>"
@@ -98,12 +101,11 @@ def table_html(
         *outer_names, name = map(str, levels(label))
         html = f"<tr>{_row_name(name, note)}{''.join(row_cells)}</tr>"
         rows.append(_Row(heading=", ".join(outer_names), anchor=note.anchor, html=html))
-    lines = [
-        f'\n<div class="{css_class}" tabindex="0"><table>',
-        "<thead>",
-        *_header(values),
-        "</thead>",
-        *_body(rows, n_columns=len(values.columns)),
-        "</table></div>",
-    ]
+    header = list(_header(values))
+    has_own_headers = any(row.anchor for row in rows)
+    lines = [f'\n<div class="{css_class}" tabindex="0"><table>']
+    if not has_own_headers:
+        lines += ["<thead>", *header, "</thead>"]
+    lines += _body(rows, header, n_columns=len(values.columns))
+    lines.append("</table></div>")
     return "\n".join(lines)

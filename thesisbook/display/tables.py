@@ -39,7 +39,7 @@ class _Cell(NamedTuple):
             return math.nan
         if pd.isna(self.value) or pd.isna(self.published):
             return math.nan
-        if not export.page.shading or math.isinf(self.unit.notable):
+        if math.isinf(self.unit.notable):
             return math.nan
         return self.unit.difference(self.value, self.published)
 
@@ -142,7 +142,7 @@ def _as_latex(
     if notes is not None:
         table.insert(0, "Note", [latex.escape(note.text) for note in notes])
     # LaTeX gives a table a number of its own, so the published number moves to the end of the caption.
-    caption = re.sub(r"^(Table [\d.]*\d(?:, [a-z ]+)?\.) (.*)", r"\2 After \1", caption)
+    caption = re.sub(r"^(Table [\d.]*\d\.) (.*)", r"\2 After \1", caption)
     return latex.latex_table(table, latex.escape(caption), label).encode(errors="replace")
 
 
@@ -197,7 +197,6 @@ def show_table(
     name = export.file_name(caption)
     title = export.title(caption)
     published = _aligned(published, values)
-    caption = export.full_caption(caption)
     if published.notna().any(axis=None):
         caption += f" {BRACKETS}"
 

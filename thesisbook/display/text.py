@@ -54,16 +54,17 @@ def show_html(html: str) -> None:
     display({"text/html": html}, raw=True)
 
 
-def show_text(text: str, *, lead: str = "") -> None:
-    """Show a paragraph, which opens with ``lead`` in bold."""
-    opening = f"<strong>{escape(lead)}</strong> " if lead else ""
-    show_html(f'<p class="said">{opening}<span data-tolerance="0">{escape(text)}</span></p>')
+def show_text(text: str) -> None:
+    """Show a paragraph."""
+    show_html(f'<p class="said">{escape(text)}</p>')
 
 
-def show_list(items: Iterable[str]) -> None:
-    """Show a list with a bullet for each item."""
-    bullets = "".join(f"<li>{escape(item)}</li>" for item in items)
-    show_html(f'<ul class="said">{bullets}</ul>')
+def show_note(text: str, items: Iterable[str] = ()) -> None:
+    """Say something about this very run, with a bullet for each item. Its page repeats the note."""
+    html = f'<p class="said">{escape(text)}</p>'
+    if bullets := "".join(f"<li>{escape(item)}</li>" for item in items):
+        html += f'<ul class="said">{bullets}</ul>'
+    display({"text/html": html}, raw=True, metadata={"note": True})
 
 
 def _glue(name: str, mime_type: str, content: str, **metadata: float) -> None:
@@ -80,7 +81,7 @@ def _with_tolerance(match: re.Match[str]) -> str:
     return f'<span data-tolerance="{leeway:g}">{number}</span>'
 
 
-def glue_headlines(name: str, headlines: Iterable[Headline], note: str = "") -> None:
+def glue_headlines(name: str, headlines: Iterable[Headline], note: str) -> None:
     """Keep a list of headlines, under a ``note``, for the directive ``{glue} name``."""
     bullets = ""
     for headline in headlines:
@@ -88,7 +89,7 @@ def glue_headlines(name: str, headlines: Iterable[Headline], note: str = "") -> 
         verdicts = f"<strong>{escape(headline.verdicts)}</strong>"
         qualifier = re.sub(r"−?\d+\.(?P<decimals>\d+)", _with_tolerance, escape(headline.qualifier))
         bullets += f"<li>{claim} <br>{verdicts} {qualifier}</li>"
-    opening = f'<p class="stored">{escape(note)}</p>' if note else ""
+    opening = f'<p class="aside">{escape(note)}</p>'
     _glue(name, "text/html", f'{opening}<ul class="headlines">{bullets}</ul>')
 
 

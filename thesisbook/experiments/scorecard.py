@@ -47,11 +47,6 @@ def _is_full(chapter: str, out: Path) -> bool:
     return record.is_file() and json.loads(record.read_bytes()).get(FULL, False)
 
 
-def is_passed_over(chapter: str, out: Path | None) -> bool:
-    """Whether ``out`` holds a run of the chapter that is no full run."""
-    return out is not None and _results_file(chapter, out).exists() and not _is_full(chapter, out)
-
-
 def chapter_results(chapter: str, out: Path | None = None) -> pd.DataFrame:
     """Return the results table of one chapter."""
     folder = out if out and _is_full(chapter, out) else DATA_FOLDER

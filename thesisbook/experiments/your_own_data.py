@@ -4,6 +4,8 @@ The chapter also takes ``logistic_regression`` from here. That function builds s
 ``LogisticRegression`` with the arguments that the installed version accepts.
 """
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pandas as pd
@@ -28,13 +30,18 @@ class Report(NamedTuple):
     tables: dict[str, pd.DataFrame]
 
 
-def report(name: str, *, target: str, seed: int, independent: bool = False) -> Report:
-    """Do the command's comparison, without fitting the final model or writing any file.
+def report_on_vowel(n_classes: int, *, seed: int, independent: bool = False) -> Report:
+    """Do the command's comparison, without fitting the final model or keeping any file.
 
-    ``name`` is that of a bundled table, and ``target`` that of its column of labels. ``independent``
-    is the command's ``--independent``, which says that the rows are unrelated.
+    It takes the rows of Vowel's first ``n_classes``. ``independent`` is the command's
+    ``--independent``, which says that the rows are unrelated.
     """
-    table = read_table(uci_path(name), target)
+    vowels = pd.read_csv(uci_path("vowel"), dtype=str)
+    classes = vowels["class"].unique()[:n_classes]
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "vowel.csv"
+        vowels[vowels["class"].isin(classes)].to_csv(path, index=False)
+        table = read_table(path, "class")
     comparison = compare(table, seed=seed, independent=independent)
     return Report(
         recommended=comparison.recommended,
