@@ -11,13 +11,17 @@ var Scorer = {
   partialTerm: 2,
 };
 
-// A query such as "Fig. 5.7", "table 7-7:" or "7.7": the start of a word, if any, and a number.
-const NUMBERED = /^\W*(?<kind>[a-z]*?)s?\W*(?<number>(?:\d+|(?<![a-z])[a-z](?=\W?\d))(?:\W*\d+)*)\W*$/;
+// A kind and a number, as in "Fig. 5.7", "(table 7-7)", "Theorem A.1" or just "7.7".
+const NUMBERED = /^\W*(?<kind>[a-z]*?)s?\W*(?<number>(?:\d+|\b[a-z](?=\W?\d))(?:\W*\d+)*)\W*$/;
 
 function kindAndNumber(text) {
-  const parts = NUMBERED.exec(text.toLowerCase())?.groups;
+  // An exercise's number is followed by a colon and its name.
+  const parts = NUMBERED.exec(text.toLowerCase().replace(/(\d):.*/, "$1"))?.groups;
   return parts && { kind: parts.kind, number: parts.number.match(/\d+|[a-z]/g).join(".") };
 }
+
+// "tab", "tbl" and "thm" keep their word's first letter, and some others in their order.
+const abbreviates = (short, word) => new RegExp(`^${[...short].join(".*")}`).test(word);
 
 // The exhibits that such a query means, as results in the form that Sphinx's searchtools.js shows.
 function exhibitsCalled(query) {
@@ -25,7 +29,7 @@ function exhibitsCalled(query) {
   const { alltitles, docnames, filenames, titles } = Search._index;
   return Object.entries(alltitles).flatMap(([title, places]) => {
     const found = kindAndNumber(title);
-    if (!wanted || found?.number !== wanted.number || !found.kind.startsWith(wanted.kind)) return [];
+    if (!wanted || found?.number !== wanted.number || !abbreviates(wanted.kind, found.kind)) return [];
     return places.map(([page, anchor]) => [
       docnames[page], `${titles[page]} > ${title}`, `#${anchor}`, null, Scorer.title, filenames[page],
     ]);

@@ -5,10 +5,11 @@ In the chapters' prose, it links glossary terms and numbered exhibits where they
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from bs4 import BeautifulSoup, Tag
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
@@ -80,46 +81,92 @@ def _targets(app: Sphinx) -> dict[str, Target]:
     return targets
 
 
-def _prose(doctree: nodes.document) -> Iterator[tuple[nodes.Text, nodes.Element]]:
-    """Yield each piece of running text, with the section or glossary definition that holds it."""
-    for text in list(doctree.findall(nodes.Text)):
-        ancestors = [text.parent]
-        while ancestors[-1].parent is not None:
-            ancestors.append(ancestors[-1].parent)
-        in_paragraph = any(isinstance(node, nodes.paragraph) for node in ancestors)
-        if in_paragraph and not any(isinstance(node, _NOT_PROSE) for node in ancestors):
-            sections = (nodes.definition, nodes.section)
-            yield text, next(node for node in ancestors if isinstance(node, sections))
+def _section_of(node: nodes.Node) -> nodes.Element:
+    """The section or the glossary definition that holds a node."""
+    return next(
+        one for one in _ancestors(node) if isinstance(one, nodes.definition | nodes.section)
+    )
 
 
-def _link_mentions(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    """Link the first mention in each section of a chapter, since readers arrive by search."""
-    targets = _targets(app)
-    if not page.startswith("chapters/") or not targets:
-        return
-    # Longer names are tried first. A mention may be a plural, but no part of a longer word or
-    # number.
-    names = "|".join(map(re.escape, sorted(targets, key=len, reverse=True)))
-    mention = re.compile(rf"(?<![\w.-])(?P<name>{names})s?(?![\w-]|\.\w)")
-    linked = set()
-    for text, section in _prose(doctree):
+def _ancestors(node: nodes.Node) -> Iterator[nodes.Element]:
+    while (node := node.parent) is not None:
+        yield node
+
+
+def _is_prose(text: nodes.Text) -> bool:
+    ancestors = list(_ancestors(text))
+    in_paragraph = any(isinstance(node, nodes.paragraph) for node in ancestors)
+    return in_paragraph and not any(isinstance(node, _NOT_PROSE) for node in ancestors)
+
+
+class _Linker:
+    """Links the first mention of a target in each section of a page, since readers arrive by search."""
+
+    def __init__(self, app: Sphinx, page: str, targets: Mapping[str, Target]) -> None:
+        self._builder = app.builder
+        self._page = page
+        self._targets = targets
+        self._linked: set[tuple[nodes.Element, Target]] = set()
+        # Longer names are tried first. A mention may be a plural, but no part of a longer word or
+        # number.
+        names = "|".join(map(re.escape, sorted(targets, key=len, reverse=True)))
+        self._mention = re.compile(rf"(?<![\w.-])(?P<name>{names})s?(?![\w-]|\.\w)")
+
+    def _pieces(self, text: str, section: nodes.Element) -> Iterator[nodes.Text | nodes.reference]:
         # A definition does not link to the term that it defines.
         anchors_here = [anchor for node in section.parent for anchor in node.get("ids", [])]
-        pieces: list[nodes.Node] = []
         end = 0
-        for match in mention.finditer(text):
-            target = targets[match["name"]]
-            if (section, target) in linked or target.anchor in anchors_here:
+        for match in self._mention.finditer(text):
+            target = self._targets[match["name"]]
+            if (section, target) in self._linked or target.anchor in anchors_here:
                 continue
-            linked.add((section, target))
-            link = make_refnode(app.builder, page, target.page, target.anchor, nodes.Text(match[0]))
+            self._linked.add((section, target))
+            words = nodes.Text(match[0])
+            link = make_refnode(self._builder, self._page, target.page, target.anchor, words)
             if target.definition:
                 link["classes"].append("term")
                 link["reftitle"] = target.definition
-            pieces += [nodes.Text(text[end : match.start()]), link]
+            yield nodes.Text(text[end : match.start()])
+            yield link
             end = match.end()
-        if pieces:
-            text.parent.replace(text, [*pieces, nodes.Text(text[end:])])
+        yield nodes.Text(text[end:])
+
+    def link_prose(self, text: nodes.Text) -> None:
+        text.parent.replace(text, list(self._pieces(text, _section_of(text))))
+
+    def link_headlines(self, raw: nodes.raw) -> None:
+        """A chapter's headlines are a cell's HTML, and are the first to use many of its terms."""
+        html = BeautifulSoup(raw.astext(), "html.parser")
+        for element in html.select("p, li, strong"):
+            for text in element.find_all(string=True, recursive=False):
+                pieces = self._pieces(text, _section_of(raw))
+                text.replace_with(*(_as_html(piece, html) for piece in pieces))
+        raw.children = [nodes.Text(str(html))]
+
+
+def _as_html(piece: nodes.Text | nodes.reference, html: BeautifulSoup) -> Tag | str:
+    if isinstance(piece, nodes.Text):
+        return str(piece)
+    attributes = {
+        "class": " ".join(["reference", *piece["classes"]]),
+        "href": piece.get("refuri") or f"#{piece['refid']}",
+        "title": piece.get("reftitle", ""),
+    }
+    link = html.new_tag("a", attrs=attributes)
+    link.string = piece.astext()
+    return link
+
+
+def _link_mentions(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    targets = _targets(app)
+    if not page.startswith("chapters/") or not targets:
+        return
+    linker = _Linker(app, page, targets)
+    for text in list(doctree.findall(nodes.Text)):
+        if _is_prose(text):
+            linker.link_prose(text)
+        elif isinstance(text.parent, nodes.raw) and '<ul class="headlines">' in text:
+            linker.link_headlines(text.parent)
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -60,8 +60,8 @@ def _validity_qualifier(results: pd.DataFrame, published: pd.DataFrame) -> str:
     largest_excess = max(_excess_errors(results, machine).max(axis=None) for machine in _MACHINES)
     return (
         "Each gives sets of labels, and promises to miss the true one at most at a chosen rate. "
-        f"The most by which MCCD's mean error exceeds that rate is {mean_excess}. On a single data "
-        f"set, neither is over by more than {RATE.format(largest_excess)}."
+        f"Averaged over the data sets, MCCD's error is at worst over that rate by {mean_excess}. "
+        f"On a single data set, neither is over by more than {RATE.format(largest_excess)}."
     )
 
 
@@ -192,7 +192,7 @@ CLAIMS = [
         limit="We leave out Mfeat-mor, which the thesis names as an exception.",
     ),
     Claim(
-        "PCCD errs far less than it may on Dermatology and Zoo, and so gives more single labels",
+        "PCCD errs far less often than allowed on Dermatology and Zoo, and so gives more single labels",
         exhibits=["Table 5.2", "The plateau"],
         number=Check(
             "Lead of PCCD over MCCD in single labels, mean over ε",
