@@ -13,7 +13,7 @@ RELEASED_SKLEARN := 1.9.1
 # Each worker has one core. With more threads, those that wait would spin on another's.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n $(JOBS)
 
-.PHONY: reproduce book site lab pdf lint benchmarks clean
+.PHONY: reproduce book site lab pdf lint lint-workflows benchmarks clean
 .PHONY: test test-jobs test-releases test-light test-slices test-chapters test-site test-publishing test-oldest
 
 reproduce: $(READY)  ## re-run every chapter in the quick profile, check its results, render the book
@@ -55,7 +55,7 @@ test-chapters: $(READY)  ## every chapter, whole, against its stored outputs
 test-site: $(READY)  ## the quick run against its stored results, and the book in headless Chromium
 	$(BIN)/pytest -q tests/site
 
-test-publishing: $(VENV)/.lab  ## JupyterLab, the PDF, and the workflows, which need actionlint
+test-publishing: $(VENV)/.lab  ## JupyterLab and the PDF
 	$(BIN)/pytest -q -m publishing tests/book
 
 test-oldest:  ## a sample of the tests, on the oldest versions that we and our extras allow
@@ -76,6 +76,9 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	@# No test imports the benchmarks, which would otherwise miss a renamed name.
 	$(BIN)/python -m benchmarks --help > /dev/null
+
+lint-workflows:  ## this needs actionlint on the PATH
+	actionlint
 
 benchmarks: $(READY)  ## time the library against its peers, and rewrite docs/performance
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[benchmarks]'

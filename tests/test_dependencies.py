@@ -22,7 +22,10 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 FOR_USERS = [
-    one for extra in ("book", "report", "dask") for one in EXTRAS[extra] if "thesislib" not in one
+    one
+    for extra in ("book", "report", "dask", "pdf")
+    for one in EXTRAS[extra]
+    if "thesislib" not in one
 ]
 WITHOUT_THE_EXTRAS = """
 import sys

@@ -74,7 +74,13 @@ def test_a_chapter_compare_and_predict_from_the_wheel(tmp_path, monkeypatch):
     assert run.returncode == 0, run.stderr[-2000:]
     assert "values match" in run.stdout
     page = Path("_build/html/chapters/04-weighted-decoding.html").read_text(encoding="utf-8")
-    assert "Quick profile" in page
+    assert "in the quick profile" in page
+
+    # A downloaded notebook runs anywhere, with nothing beside it.
+    shutil.copy("_build/html/_sources/chapters/02-background.ipynb", "downloaded.ipynb")
+    run = book.run("python", "-m", "papermill", "downloaded.ipynb", "ran.ipynb")
+    assert run.returncode == 0, run.stderr[-2000:]
+    assert "exhaustive 63 columns" in Path("ran.ipynb").read_text(encoding="utf-8")
 
     shutil.copy(CASES / "loans.csv", ".")
     comparing = ["compare", "loans.csv", "--target", "decision", "--jobs", "1", "--out", "report"]

@@ -43,6 +43,15 @@ jobs:
       - uses: ./.github/actions/set-up
       - run: .ci/run test-oldest
 
+  publishing:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: docker://rhysd/actionlint:1.7.12
+      - uses: ./.github/actions/set-up
+      - run: .ci/run test-publishing
+
   list-chapters:
     runs-on: ubuntu-latest
     timeout-minutes: 5

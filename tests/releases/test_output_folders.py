@@ -134,6 +134,7 @@ def test_a_chapter_that_is_left_out_keeps_its_page_and_its_results(release, out)
     for name in (RESULTS, f"notebooks/{CHAPTER}.ipynb", "figures/figure-4.1.png", "report.html"):
         assert after[name] == before[name]
     page = BeautifulSoup(after[f"html/chapters/{CHAPTER}.html"], "html.parser")
+    page = page.find(id="this-run")
     assert ("seed = 1" if release == "3d2f944" else "folds = 2") in page.text
     accuracy = value(read_results(out / RESULTS), table="4.1", dataset="glass", method="Unweighted")
     row = page.find("th", string="Glass").parent

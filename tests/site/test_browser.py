@@ -1,6 +1,11 @@
 """The book in a browser. The fixture `page` also fails on console errors and outside requests."""
 
+import numpy as np
 import pytest
+from playwright.sync_api import expect
+
+from thesislib import ConformalECOCClassifier
+from thesislib.datasets import load_uci
 
 # Whatever is wider than its place must scroll inside a box whose shadow says so.
 CLIPPED = """() => {
@@ -19,6 +24,25 @@ CLIPPED = """() => {
   }
   return faults;
 }"""
+# No output of a cell reaches out of its box, and nothing shows through the name of a scrolled row.
+OVERLAPS = """() => {
+  const faults = [];
+  for (const content of document.querySelectorAll("div.output > *")) {
+    const above = content.parentElement.getBoundingClientRect().top - content.getBoundingClientRect().top;
+    if (content.checkVisibility() && above > 1) faults.push(`top cut off: ${content.textContent}`);
+  }
+  for (const table of document.querySelectorAll("div.results:has(td small)")) {
+    const print = table.querySelector("td small"), name = print.closest("tr").querySelector("th");
+    print.scrollIntoView({ behavior: "instant", block: "center" });
+    table.scrollLeft += print.getBoundingClientRect().left - name.getBoundingClientRect().left;
+    const { left, top } = print.getBoundingClientRect();
+    const is_under_name = left + 2 < name.getBoundingClientRect().right;
+    if (is_under_name && document.elementFromPoint(left + 2, top + 5) === print)
+      faults.push(`printed over ${name.textContent}`);
+  }
+  return faults;
+}"""
+UNFOLD = "document.querySelectorAll('details.folded').forEach(box => box.open = true)"
 IN_VIEW = """element => {
   const box = element.getBoundingClientRect();
   return box.top >= 0 && box.top < innerHeight / 2 && box.left >= 0 && box.left < innerWidth;
@@ -35,17 +59,18 @@ def wait_until_in_view(page, locator):
     page.wait_for_function(IN_VIEW, arg=locator.element_handle())
 
 
-# The quick book differs by its notices, which can only be too wide on a phone.
+# The quick book differs by its closing sections, which can only be too wide on a phone.
 @pytest.mark.parametrize(
     ("site", "width"), [("stored", 390), ("stored", 1280), ("quick", 390)], indirect=["site"]
 )
-def test_nothing_is_clipped_on_any_page(page, site, width):
+def test_nothing_is_clipped_or_overlaps_on_any_page(page, site, width):
     patterns = ("chapters/*.html", "docs/*.html", "code/05*.html", "code/shared.html")
     paths = [path for pattern in patterns for path in site.glob(pattern)]
     faults = {}
     for path in paths:
         visit(page, path.relative_to(site).as_posix(), width)
-        faults[path.relative_to(site)] = page.evaluate(CLIPPED)
+        page.evaluate(UNFOLD)
+        faults[path.relative_to(site)] = page.evaluate(CLIPPED) + page.evaluate(OVERLAPS)
     assert len(faults) > 30 and not {path: clipped for path, clipped in faults.items() if clipped}
 
 
@@ -58,9 +83,26 @@ def test_that_check_sees_a_clipped_line(page):
 
 
 @pytest.mark.parametrize(
+    "style", ["p.exhibit-links { margin-top: -10px !important }", "th { z-index: auto !important }"]
+)
+def test_that_check_sees_an_overlap(page, style):
+    visit(page, "chapters/03-instance-decompositions.html", 390)
+    page.add_style_tag(content=style)
+    assert page.evaluate(OVERLAPS)
+
+
+@pytest.mark.parametrize(
     ("query", "target"),
     [
         ("Table 7.7", "07-breast-cancer.html#table-7.7"),
+        ("Table 7.7:", "07-breast-cancer.html#table-7.7"),
+        ("7.7", "07-breast-cancer.html#table-7.7"),
+        ("(tab7-7)", "07-breast-cancer.html#table-7.7"),
+        ("Fig. 5.7", "05-conformal.html#figure-5.7"),
+        ("figs 5,7", "05-conformal.html#figure-5.7"),
+        ("Thm. A.1", "A-bunching-proofs.html#theorem-a.1"),
+        ("Ex 5.2", "05-conformal.html#exercise-5-2-two-scores-for-the-same-rows"),
+        ("scorecard", "08-conclusions.html#the-scorecard"),
         ("table 3.2", "03-instance-decompositions.html#table-3.2"),
         ("Figure 2.3", "02-background.html#figure-2.3"),
         ("Table 2", "09-wolc-ecoc.html#table-2"),
@@ -82,9 +124,28 @@ def test_the_index_and_the_scorecard_land_on_their_evidence(page):
     visit(page, "docs/exhibits.html")
     page.get_by_role("link", name="Table 5.4", exact=True).click()
     wait_until_in_view(page, page.locator("p.exhibit", has_text="Table 5.4"))
-    visit(page, "chapters/08-conclusions.html")
-    page.get_by_role("link", name="Its training risk never rises").click()
-    wait_until_in_view(page, page.locator("tbody:target", has_text="with weights from accuracy"))
+    visit(page, "chapters/08-conclusions.html", 390)
+    claim = page.get_by_text("Its training risk never rises")
+    assert claim.is_hidden()
+    page.get_by_text("The paper: growing a code").click()
+    claim.click()
+    evidence = page.locator("tbody:target", has_text="with weights from accuracy")
+    wait_until_in_view(page, evidence.get_by_text("Verdict", exact=True))
+
+
+@pytest.mark.parametrize("site", ["stored", "quick"], indirect=True)
+def test_the_first_answer_is_on_a_phones_first_screen(page, site):
+    visit(page, "chapters/08-conclusions.html", 390)
+    box = page.locator("#the-answers p").first.bounding_box()
+    assert box["y"] + box["height"] < page.viewport_size["height"]
+
+
+def test_a_solution_is_folded_until_it_is_asked_for(page):
+    visit(page, "chapters/02-background.html")
+    exercise = page.locator("#exercises section").first
+    assert exercise.locator("div.cell_output").is_hidden()
+    exercise.get_by_text("Solution").press("Enter")
+    assert "[3 3 1 3]" in exercise.locator("div.cell_output").inner_text()
 
 
 def test_a_table_leads_to_its_numbers_and_its_code(page):
@@ -103,9 +164,60 @@ def test_a_table_leads_to_its_numbers_and_its_code(page):
     page.locator("pre", has_text="def show_table(").wait_for()
 
 
+@pytest.mark.parametrize(("width", "theme"), [(1280, "light"), (390, "dark")])
+def test_flipping_answers_by_keyboard_changes_the_decoders_choices(page, site, width, theme):
+    page.emulate_media(color_scheme=theme)
+    visit(page, (site / "chapters/02-background.html").as_uri(), width)
+    form = page.get_by_role("form", name="Flip the answers")
+    choices = form.locator("li b")
+    expect(choices).to_have_text(["Van"] * 4)
+
+    form.get_by_label("Flip answer 1").focus()
+    for key in ["Tab", "Space", *["Tab"] * 5, "Space"]:
+        page.keyboard.press(key)
+    # The van's 0101010 has become 0001011, which is 4, 2, 2 and 2 bits from the four words.
+    assert form.locator("td:last-child").all_inner_texts()[:4] == ["4", "2", "2", "2"]
+    assert choices.all_inner_texts()[:2] == ["a tie: Opel, Saab, Van", "Van"]
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(choices).to_have_text(["Van"] * 4)
+    form.get_by_label("Flip answer 1").click()
+    assert form.locator("td:last-child").all_inner_texts()[:4] == ["3", "5", "5", "1"]
+
+
+@pytest.mark.parametrize(("width", "theme"), [(1280, "dark"), (390, "light")])
+def test_moving_the_significance_shows_the_librarys_sets(page, site, width, theme):
+    vehicle = load_uci("vehicle")
+    machine = ConformalECOCClassifier(method="cross", random_state=0)
+    machine.fit(vehicle.X[::2], vehicle.y[::2])
+    page.emulate_media(color_scheme=theme)
+    visit(page, (site / "chapters/05-conformal.html").as_uri(), width)
+    form = page.get_by_role("form", name="Move the significance")
+    for key, percent in [("ArrowRight", 11), ("Home", 1), ("End", 50)]:
+        form.get_by_role("slider").press(key)
+        sets = machine.predict_set(vehicle.X[1::2], significance=percent / 100)
+        error = 100 * np.mean(~sets[np.arange(len(sets)), vehicle.y[1::2]])
+        shown = [float(text.rstrip("%")) for text in form.locator("b").all_inner_texts()]
+        assert shown[:2] == pytest.approx([percent, error], abs=0.3)
+        assert shown[2] == pytest.approx(sets.sum(axis=1).mean(), abs=0.01)
+        members = form.locator("td:not(:last-child)").all_inner_texts()
+        assert [text == "in" for text in members] == sets.ravel()[: len(members)].tolist()
+
+
+@pytest.mark.parametrize("chapter", ["02-background", "05-conformal"])
+def test_on_paper_a_still_figure_stands_in_for_a_plaything(page, chapter):
+    visit(page, f"chapters/{chapter}.html")
+    cell = page.locator("div.cell:has(form.plaything)")
+    assert cell.locator("form").is_visible() and cell.locator("img").is_hidden()
+    page.emulate_media(media="print")
+    assert cell.locator("form").is_hidden() and cell.locator("img").is_visible()
+
+
 def test_a_term_leads_to_the_glossary(page):
     visit(page, "chapters/05-conformal.html")
-    page.locator("a.term", has_text="transductive").first.click()
+    term = page.locator("a.term", has_text="transductive").first
+    assert term.get_attribute("title").startswith("Trained again for each query")
+    term.click()
     wait_until_in_view(page, page.locator("dt:target", has_text="transductive"))
 
 

@@ -1,5 +1,6 @@
 """What the built book holds: every link leads somewhere, and every download is whole."""
 
+import copy
 import json
 import re
 from functools import cache
@@ -8,13 +9,16 @@ from urllib.parse import unquote, urlsplit
 import nbformat
 import pandas as pd
 import pytest
+import yaml
 from bs4 import BeautifulSoup
 
 from thesisbook.build.chapters import find_chapters
 from thesislib.datasets._location import PROJECT_ROOT
 
 CHAPTERS = [chapter.name for chapter in find_chapters(PROJECT_ROOT)]
-pytestmark = pytest.mark.parametrize("site", ["stored", "quick"], indirect=True)
+# Capitals that a reader needs no key to.
+NAMES = {"CSV", "MB", "GB", "AMD", "EPYC", "MATLAB"}
+in_both_builds = pytest.mark.parametrize("site", ["stored", "quick"], indirect=True)
 
 
 @cache
@@ -27,6 +31,7 @@ def ids(path):
     return {tag["id"] for tag in parsed(path).select("[id]")}
 
 
+@in_both_builds
 def test_every_link_leads_to_a_file_and_an_anchor(site):
     broken = []
     count = 0
@@ -46,13 +51,14 @@ def test_every_link_leads_to_a_file_and_an_anchor(site):
     assert count > 1000 and not broken
 
 
+@in_both_builds
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_a_chapter_gives_its_tables_its_command_and_its_record(site, chapter):
     page = parsed(site / f"chapters/{chapter}.html")
     for table in page.select("div.results"):
         links = table.find_next("p", "exhibit-links").select("a")
         files = {link.text: site / "chapters" / link["href"] for link in links}
-        assert list(files) == ["CSV", "LaTeX", "Source", "Link"]
+        assert table.find_parent(id="this-run") or list(files) == ["CSV", "LaTeX", "Source", "Link"]
         assert len(pd.read_csv(files["CSV"])) == len(table.select('th[scope="row"]'))
         assert r"\begin{tabular}" in files["LaTeX"].read_text(encoding="utf-8")
     section = page.find(id="re-run-this-page")
@@ -71,10 +77,40 @@ def test_every_module_behind_the_chapters_is_on_one_source_page(site):
     assert sorted(heading.text for heading in headings) == sorted(modules)
 
 
-def test_the_record_is_that_of_the_run_on_the_page(site):
-    record = json.loads((site / "results/04-weighted-decoding.json").read_bytes())
-    is_quick = "Quick profile" in parsed(site / "chapters/04-weighted-decoding.html").text
-    assert record["full_protocol"] != is_quick
+def test_no_page_has_a_launch_button_until_the_repository_has_an_address(site):
+    has_address = bool(
+        yaml.safe_load((PROJECT_ROOT / "_config.yml").read_bytes())["repository"]["url"]
+    )
+    page = parsed(site / "chapters/02-background.html")
+    assert bool(page.select(".dropdown-launch-buttons")) == has_address
+
+
+def test_every_parameter_of_the_api_is_described_in_its_own_place(site):
+    faults = []
+    entries = [
+        entry for path in site.glob("docs/api*.html") for entry in parsed(path).select("dl.py")
+    ]
+    for entry in entries:
+        described = {}
+        for field in entry.dd.select(":scope > dl.field-list p:has(> strong:first-child)"):
+            described[field.strong.text.strip("*")] = field.text.partition("–")[2].strip()
+        for parameter in entry.dt.select("em.sig-param > span.n"):
+            if not re.match(r"(?!As for )\S", described.get(parameter.text, "")):
+                faults.append(f"{entry.dt['id']}: {parameter.text}")
+    assert len(entries) > 100 and not faults
+
+
+def test_every_abbreviation_is_spelt_out_or_leads_to_the_glossary(site):
+    faults = set()
+    for chapter in CHAPTERS:
+        prose = copy.copy(parsed(site / f"chapters/{chapter}.html").article)
+        explained = {link.text.removesuffix("s") for link in prose.select("a.term")}
+        for other in prose.select("div.cell, pre, code, .math, a.term, #this-run"):
+            other.extract()
+        explained |= set(re.findall(r"\(([\w.-]+)\)", prose.text)) | NAMES
+        used = re.findall(r"(?<![\w.-])[A-Z]{2,}(?=s?(?![\w-]|\.\w))", prose.text)
+        faults |= {(chapter, word) for word in used if word not in explained}
+    assert not faults
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)

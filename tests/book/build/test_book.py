@@ -181,12 +181,14 @@ def test_each_claim_leads_to_all_its_cases_and_to_exhibits_of_its_chapter(chapte
 
 
 def test_the_findings_in_plain_words_rest_on_these_verdicts():
-    """If this fails, rewrite "What we found" on the landing page and in the README."""
+    """If this fails, rewrite chapter 8's answers, and "What we found" on both first pages."""
     card = {name[:2]: scored for name, scored in stored_card().items() if name[2] == "-"}
     expected = {
         ("03", 0, True): "Replicates",
+        ("03", 0, False): "Holds",
         ("04", 0, True): "Replicates",
         ("05", 0, True): "Replicates",
+        ("05", 1, True): "Replicates",
         ("05", 4, True): "Does not replicate",
         ("06", 2, True): "Replicates",
         ("06", 2, False): "Does not hold",

@@ -40,8 +40,8 @@ def test_a_run_a_failed_run_and_an_update(miniature, tmp_path, capfd, request):
     assert main(["reproduce", "--quick", "--out", str(out)]) == 0
     assert len(list(out.glob("cache/*"))) == 2
     page = (out / "html/chapters/01-tiny.html").read_text()
-    assert "Quick profile" in page
-    assert 'alt="Bare axes"' in page
+    assert "in the quick profile" in page
+    assert "Figure 2." in page
     assert not re.search(r"<(script|link|img)[^>]*(src|href)=\"(https?:)?//", page)
     assert ",sum,1.0," in (out / "results/01-tiny.csv").read_text()
     assert (out / "figures/figure-2.png").exists()

@@ -73,7 +73,7 @@ def test_a_decoder_and_a_file_in_chapter_4_then_an_edit(folder):
     ranks = pd.read_csv("out/tables/04-weighted-decoding/table-4.2.csv", index_col=0)
     assert f"'{MINE}" in ranks and not [name for name in ranks if "published" in name]
     latex = (folder / "out/tables/04-weighted-decoding/table-4.1.tex").read_text()
-    assert "Table 4.1, with your changes." in latex
+    assert latex.startswith("% From a run with ") and "mine:METHODS" in latex.splitlines()[0]
 
     results = read_results(folder / "out/results/04-weighted-decoding.csv")
     thesis = select(rerun(results), source="thesis")

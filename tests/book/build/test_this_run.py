@@ -1,17 +1,21 @@
-"""A quick or changed run shows the stored verdicts, and says so."""
+"""A page keeps the stored run whole, and shows any other run in a section of its own."""
 
 import copy
-import re
 
-import nbformat
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from thesisbook.build import notebooks, notices
+from thesisbook import PERCENT, display
+from thesisbook.build import notebooks, this_run
 from thesisbook.build.chapters import find_chapters
-from thesisbook.verdicts import STORED
+from thesisbook.build.run import MissingDownloadError, Run
 from thesislib.cli import main
+from thesislib.datasets import downloads
 from thesislib.datasets._location import PROJECT_ROOT
+
+FINDING = "Ours wins everywhere."
 
 
 @pytest.mark.parametrize(
@@ -30,63 +34,102 @@ def test_which_runs_may_judge_a_claim(overrides, is_full):
     assert chapter.is_full(chapter.parameters(quick=False, overrides=overrides)) == is_full
 
 
-@pytest.mark.parametrize("title", ["Not re-run here", "From another version"])
-def test_a_page_from_another_version_says_so_in_its_one_notice(title):
+@pytest.fixture
+def notebook_of(monkeypatch):
+    """Return a function that makes the notebook of a run, from its tables by their names."""
+    outputs = []
+
+    def keep(data, raw, metadata):
+        outputs.append(new_output("display_data", data, metadata=metadata))
+
+    monkeypatch.setattr("thesisbook.display.tables.display", keep)
+
+    def make(parameters="", **tables):
+        outputs.clear()
+        for name, table in tables.items():
+            display.show_table(f"{name}. Accuracy.", table, PERCENT, published=table + 10)
+        injected = new_code_cell(parameters, metadata={"tags": [notebooks.INJECTED]})
+        cells = [new_markdown_cell(FINDING), injected, new_code_cell("run()", outputs=[*outputs])]
+        return new_notebook(cells=cells)
+
+    return make
+
+
+def added_to(stored, executed):
+    """What the page gains, as HTML, and the files that it links to."""
     (chapter,) = find_chapters(PROJECT_ROOT, ["4"])
-    notebook = nbformat.read(chapter.path, 4)
-    stored = nbformat.read(chapter.path, 4)
-    if title == "Not re-run here":
-        notices.mark_not_rerun(notebook)
-    notices.mark_if_outdated(notebook, stored, chapter.name)
-    assert "Another version" not in notebook.cells[1].source
-    notebook.cells[-1].source = "pass"
-    notices.mark_if_outdated(notebook, stored, chapter.name)
-    assert re.findall(r"admonition} (.*)", notebook.cells[1].source) == [title]
-    assert re.search(r"Another version.*\n:::$", notebook.cells[1].source)
+    page = copy.deepcopy(stored)
+    files = this_run.add_section(page, chapter, stored, executed)
+    assert [cell for cell in page.cells if cell in stored.cells] == stored.cells
+    texts = []
+    for cell in page.cells:
+        if cell not in stored.cells:
+            texts += [cell.source, *(one.data["text/html"] for one in cell.get("outputs", []))]
+    return BeautifulSoup("".join(texts), "html.parser"), files
 
 
-def outputs(path, key):
-    return notebooks.outputs_with(key, notebooks.all_outputs(notebooks.read(path)))
+def table(values, rows, columns):
+    index, header = (pd.MultiIndex.from_tuples(map(tuple, names)) for names in (rows, columns))
+    return pd.DataFrame(values, index=index, columns=header, dtype=float)
 
 
-def quoted_numbers(path):
-    return [output.data for output in outputs(path, "tolerance")]
+def test_a_value_that_differs_has_the_stored_one_of_the_same_labels_beneath_it(notebook_of):
+    same = table([[7]], ["ax"], ["Ap"])
+    stored = notebook_of(Same=same, Other=table([[1, 2], [3, 4]], ["ax", "bx"], ["Ap", "Bp"]))
+    fresh = table([[5, 6, 3], [2, 8, 9]], ["bx", "ax"], ["Bp", "Mp", "Ap"])
+    section, files = added_to(stored, notebook_of("folds = 2", Same=same, Other=fresh))
+    assert [cell.text for cell in section.select("td")] == [
+        *["5.0(15.0)[4.0]", "6.0(16.0)", "3.0(13.0)"],
+        *["2.0(12.0)", "8.0(18.0)", "9.0(19.0)[1.0]"],
+    ]
+    assert "folds = 2" in section.text and "tests no claim" in section.text
+    assert FINDING not in section.text
+    assert sorted(files) == [
+        f"tables/this-run/04-weighted-decoding/other.{one}" for one in ("csv", "tex")
+    ]
 
 
-def verdict_table(path):
-    names = ("what-holds", "chapters-3-and-4")
-    (table,) = [output for output in outputs(path, "table") if output.metadata.table in names]
-    return table.data["text/html"]
+def test_a_users_words_stay_text(notebook_of):
+    words = "<b>`*x*`</b>"
+    fresh = notebook_of(f"extra_methods = {words!r}", Mine=table([[1]], ["ax"], [("A", words)]))
+    section, _ = added_to(notebook_of(), fresh)
+    assert section.text.count(words) == 2 and section.b is None
+
+
+def test_a_run_of_another_version_or_with_no_data_says_so(notebook_of):
+    stored = notebook_of()
+    executed = copy.deepcopy(stored)
+    assert "another version" not in added_to(stored, executed)[0].text
+    executed.cells[-1].source = "pass"
+    assert "another version" in added_to(stored, executed)[0].text
+    notebooks.notes(executed)[this_run.LACKED_DATA] = True
+    text = added_to(stored, executed)[0].text
+    assert "Not re-run here" in text and "This run" not in text
+
+
+def test_in_a_notebook_a_missing_download_is_one_line(tmp_path, monkeypatch):
+    monkeypatch.setenv(downloads.FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(downloads.OFFLINE_VARIABLE, "1")
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path)
+    with pytest.raises(MissingDownloadError) as caught:
+        Run("07-breast-cancer", {})
+    (line,) = caught.value._render_traceback_()
+    assert "THESISLIB_DATA" in line and "\n" not in line
 
 
 @pytest.mark.whole_job
-def test_a_quick_run_on_two_sets(tmp_path):
-    arguments = ["4", "--quick", "-p", "datasets", "iris,glass", "--jobs", "1"]
-    assert main(["reproduce", *arguments, "--out", str(tmp_path)]) == 0
+def test_a_section_that_lacks_its_downloads_gets_one_line_and_no_table(tmp_path, monkeypatch):
+    monkeypatch.setenv(downloads.FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    out = tmp_path / "out"
+    arguments = ["12", "--quick", "-p", "seed", "1", "--offline", "--jobs", "1"]
+    assert main(["reproduce", *arguments, "--out", str(out)]) == 0
 
-    for name in ("04-weighted-decoding.ipynb", "08-conclusions.ipynb"):
-        fresh = tmp_path / "notebooks" / name
-        stored = PROJECT_ROOT / "chapters" / name
-        assert quoted_numbers(fresh) == quoted_numbers(stored)
-        expected = verdict_table(stored).replace("their intervals.", f"their intervals. {STORED}")
-        assert verdict_table(fresh) == expected
-        assert STORED in expected
-
-    chapter = (tmp_path / "html/chapters/04-weighted-decoding.html").read_text(encoding="utf-8")
-    landing = (tmp_path / "html/chapters/index.html").read_text(encoding="utf-8")
-    (notice,) = BeautifulSoup(chapter, "html.parser").select("div.admonition.warning")
-    assert "the text and the numbers in it are those of the stored full run" in notice.text
-    assert chapter.count(STORED) == 3
-    assert "Run with folds = 2, inner_folds = 2" in chapter and 'class="below"' not in chapter
-    assert "were not recomputed here" in landing
-    # The published ranks are over 13 sets.
-    assert "published" not in (tmp_path / "tables/04-weighted-decoding/table-4.2.csv").read_text()
-
-
-def test_only_another_versions_text_excuses_a_broken_link():
-    stored = nbformat.read(PROJECT_ROOT / "chapters/04-weighted-decoding.ipynb", as_version=4)
-    page = copy.deepcopy(stored)
-    notices.set_notice(page, "A notice of this run")
-    assert not notices.has_other_text(page, stored)
-    page.cells[0].source += " [Gone](../docs/guide.md#gone)"
-    assert notices.has_other_text(page, stored)
+    page = BeautifulSoup(
+        (out / "html/chapters/12-sources-that-help.html").read_bytes(), "html.parser"
+    )
+    section = page.find(id="this-run").extract()
+    assert "“Articles and tumours” was not re-run" in section.text
+    assert "Wikipedia" not in section.text and "Error" not in section.text
+    assert "Distillation and its controls" in section.text and "seed = 1" in section.text
+    assert "Wikipedia and the tumours." in page.text

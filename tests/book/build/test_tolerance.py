@@ -136,8 +136,8 @@ def test_a_verdict_that_flips_fails_though_its_numbers_stay_within_tolerance(mon
         )
         check = Check("Gain", lambda *_: [Case("", 1.0, low, 2.0)], Effect(1))
         scored = [assess(Claim("It gains", "", check), None, None)]
-        verdicts.verdict_table("What holds", {"chapter": scored}, is_stored=False)
-        verdicts.evidence_table(scored, is_stored=False)
+        verdicts.verdict_table("What holds", {"chapter": scored})
+        verdicts.evidence_table(scored)
         return outputs
 
     assert not differences(page(0.1), page(0.2))
