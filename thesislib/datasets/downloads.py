@@ -68,7 +68,7 @@ def _fetch_file(name: str, sha256: str, url: str, *, offline: bool) -> Path:
     try:
         return Path(store.fetch(name, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)))
     except OSError as error:  # first, since some of requests' errors are ValueErrors too
-        cause = error.strerror or type(error).__name__
+        cause = f"{type(error).__name__}: {error}"
         raise DataUnavailableError(
             f"{fault}, and its download failed ({cause}). {remedy}"
         ) from error
