@@ -177,6 +177,12 @@ class _Reproduction:
         for chapter, notebook in zip(chapters, self.kernels.run(jobs, at_once), strict=True):
             self._add(chapter, notebook, read_outputs(chapter.name, self.staged))
 
+    def may_change_verdicts(self, chapter: Chapter) -> bool:
+        """Whether the scorecard must wait for a chapter. It reads only the results of full runs."""
+        has_results = (self.root / "data" / results_file(chapter.name)).is_file()
+        is_full = chapter.is_full(self.changes[chapter.name])
+        return is_full and (has_results or self.request.update)
+
     def _stored_folder(self, chapter: Chapter) -> Path | None:
         """Where the results of a run with this chapter's parameters are stored, if anywhere."""
         changes = self.changes[chapter.name]
@@ -272,8 +278,11 @@ def reproduce(root: Path, out: Path, request: Request) -> str:
             else:
                 reproduction.keep_stored(chapter)
 
-        reproduction.run([chapter for chapter in runnable if not chapter.runs_last])
-        reproduction.run([chapter for chapter in runnable if chapter.runs_last])
+        if any(map(reproduction.may_change_verdicts, runnable)):
+            reproduction.run([chapter for chapter in runnable if not chapter.runs_last])
+            reproduction.run([chapter for chapter in runnable if chapter.runs_last])
+        else:
+            reproduction.run(runnable)
         reproduction.verify(runnable)
 
         to_store = reproduction.files_to_store(runnable) if request.update else {}
