@@ -18,7 +18,7 @@ def miniature(tmp_path, monkeypatch):
     for name in ("_config.yml", "chapters/references.bib"):
         shutil.copy(PROJECT_ROOT / name, root / name)
     (root / "chapters/index.md").write_text("# Miniature\n")
-    (root / "docs/commands.md").write_text("# Commands\n")
+    (root / "docs/commands.md").write_text("# Commands\n## In a notebook\n## Downloaded data\n")
     (root / "_toc.yml").write_text(
         "format: jb-book\nroot: chapters/index\n"
         "chapters:\n- file: chapters/01-tiny\n- file: docs/commands\n"
