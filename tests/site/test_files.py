@@ -17,7 +17,7 @@ from thesislib.datasets._location import PROJECT_ROOT
 
 CHAPTERS = [chapter.name for chapter in find_chapters(PROJECT_ROOT)]
 # Capitals that a reader needs no key to.
-NAMES = {"CSV", "MB", "GB", "AMD", "EPYC", "MATLAB"}
+NAMES = {"CSV", "MB", "GB", "AMD", "EPYC", "MATLAB", "III"}
 in_both_builds = pytest.mark.parametrize("site", ["stored", "quick"], indirect=True)
 
 

@@ -54,7 +54,7 @@ def test_a_page_is_the_stored_one_and_then_a_section_with_none_of_its_text(store
     if chapter.quick and "Not re-run" not in section.text:
         assert "in the quick profile" in section.text and section.select("div.results")
     prose = {paragraph.text for paragraph in page.select("section > p, section > ul > li")}
-    assert not [paragraph for paragraph in prose if paragraph in section.text]
+    assert not [paragraph for paragraph in prose if paragraph and paragraph in section.text]
     assert not section.select("span.pasted-text, td.unclear")
 
 

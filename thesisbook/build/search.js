@@ -30,7 +30,8 @@ function exhibitsCalled(query) {
   return Object.entries(alltitles).flatMap(([title, places]) => {
     const found = kindAndNumber(title);
     if (!wanted || found?.number !== wanted.number || !abbreviates(wanted.kind, found.kind)) return [];
-    return places.map(([page, anchor]) => [
+    // The title of a box has no anchor.
+    return places.filter(([, anchor]) => anchor).map(([page, anchor]) => [
       docnames[page], `${titles[page]} > ${title}`, `#${anchor}`, null, Scorer.title, filenames[page],
     ]);
   });
