@@ -26,7 +26,7 @@ _NOT_RERUN = (
     "The page shows the stored full run."
 )
 _POINTER = (
-    "This page shows the stored full run. The tables and figures that were just computed are "
+    "This page shows the stored full run. The tables and figures that were computed here are "
     "under [This run](#this-run), at its end."
 )
 # MyST-NB reads alt text from a cell's metadata. The chapter's own would describe the stored picture.
