@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from thesisbook.build import notebooks
 from thesisbook.build.chapters import Chapter, find_chapters
-from thesisbook.build.plain_pages import PlainPages
+from thesisbook.build.plain_pages import PlainPages, folded
 from thesislib._internal.outputs import OutputFolder, workspace
 from thesislib.datasets import downloads
 from thesislib.exceptions import UserError
@@ -33,6 +33,13 @@ def _with_quick_parameters(notebook: NotebookNode, chapter: Chapter) -> Notebook
     return notebook
 
 
+def _without_spoilers(cell: NotebookNode) -> NotebookNode:
+    """Make folded text of a solution's code, since JupyterLab unfolds the output of all that it runs."""
+    if cell.cell_type != "code" or cell.metadata.get(notebooks.FOLDED) != notebooks.SOLUTION:
+        return cell
+    return new_markdown_cell(folded("Its code", f"```python\n{cell.source}\n```"), id=cell.id)
+
+
 def _copies(root: Path) -> dict[str, bytes]:
     """The chapters, and the pages and pictures that they link to."""
     chapters = find_chapters(root)
@@ -40,6 +47,7 @@ def _copies(root: Path) -> dict[str, bytes]:
     files = {}
     for chapter in chapters:
         notebook = _with_quick_parameters(plain.notebook(chapter.name), chapter)
+        notebook.cells = list(map(_without_spoilers, notebook.cells))
         files[f"chapters/{chapter.path.name}"] = notebooks.as_bytes(notebook)
     for path in [*root.glob("docs/*.md"), *root.glob("docs/*.png"), root / "chapters/glossary.md"]:
         files[path.relative_to(root).as_posix()] = path.read_bytes()

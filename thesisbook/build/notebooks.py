@@ -13,6 +13,8 @@ from thesislib._internal.outputs import checksum
 INJECTED = "injected-parameters"
 # A cell with this key in its metadata is folded away, under the label that the key gives.
 FOLDED = "folded"
+# The label of an exercise's solution.
+SOLUTION = "Solution"
 
 
 def read(path: Path) -> NotebookNode:

@@ -56,12 +56,16 @@ def _plain_box(match: re.Match[str]) -> str:
     return indent(f"**{title}.** {match['body']}", "> ", predicate=lambda line: True)
 
 
+def folded(label: str, markdown: str) -> str:
+    return f"<details><summary>{label}</summary>\n\n{markdown}\n\n</details>"
+
+
 def _fold_in_jupyter(cell: NotebookNode) -> None:
     """Fold what the book's page folds, apart from the parameters."""
     tags = set(notebooks.tags(cell))
     if label := cell.metadata.get(notebooks.FOLDED):
         if cell.cell_type == "markdown":
-            cell.source = f"<details><summary>{label}</summary>\n\n{cell.source}\n\n</details>"
+            cell.source = folded(label, cell.source)
         else:
             cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
     elif tags & _HIDING_TAGS and "parameters" not in tags:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -27,6 +28,7 @@ def test_a_copy_is_the_chapters_code_with_the_quick_parameters_and_an_edited_one
         stored = notebooks.read(chapter.path)
         assert changes_of(copy) == chapter.quick and not notebooks.all_outputs(copy)
         copy.cells = [cell for cell in copy.cells if cell.id != "install"]
+        stored.cells = [cell for cell in stored.cells if cell.metadata.get("folded") != "Solution"]
         assert notebooks.code_checksum(copy) == notebooks.code_checksum(stored)
         assert not re.search(r"\{glue|\{cite|:::", "".join(cell.source for cell in copy.cells))
 
@@ -56,6 +58,10 @@ def test_an_address_gives_buttons_and_a_cell_that_installs(miniature, tmp_path):
     assert f'"thesislib[book] @ git+{address}"' in download.cells[1].source
 
 
+def listening_on(pid):
+    return {one.laddr.ip for one in psutil.Process(pid).net_connections() if one.status == "LISTEN"}
+
+
 @pytest.mark.publishing
 @pytest.mark.timeout(120)
 def test_jupyterlab_serves_the_copies_on_loopback_to_the_holder_of_its_token(tmp_path):
@@ -70,13 +76,15 @@ def test_jupyterlab_serves_the_copies_on_loopback_to_the_holder_of_its_token(tmp
                 re.search(r"(http://127\S+?)/lab\S*(\?token=\w+)", line) for line in server.stderr
             )
             origin, token = next(filter(None, matches)).groups()
+            # It prints its address just before it listens.
+            while not (addresses := listening_on(server.pid)):
+                time.sleep(0.1)
+            assert addresses == {"127.0.0.1"}
             with open_address(f"{origin}/api/contents/chapters{token}") as answer:
                 assert "02-background.ipynb" in [
                     one["name"] for one in json.load(answer)["content"]
                 ]
             with pytest.raises(HTTPError, match="403"):
                 open_address(f"{origin}/api/contents/chapters")
-            sockets = psutil.Process(server.pid).net_connections()
-            assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
         finally:
             server.terminate()
