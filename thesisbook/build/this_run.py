@@ -145,7 +145,7 @@ def _opening(chapter: Chapter, stored: NotebookNode, executed: NotebookNode) -> 
 
 
 def _aside(markdown: str) -> str:
-    return f":::{{div}} aside\n{markdown}\n:::"
+    return f'<div class="aside">\n\n{markdown}\n\n</div>\n'
 
 
 def add_section(
