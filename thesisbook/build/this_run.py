@@ -98,7 +98,11 @@ def _beside_stored(table: _Exhibit, stored: _Exhibit | None) -> str:
         if stored_value not in ("", _value(cell)):
             beneath = f'<br><small class="stored">[{escape(stored_value)}]</small>'
             cell.append(BeautifulSoup(beneath, "html.parser"))
-    # The stored table has the same anchors.
+    # The notes under the rows' names, their links and their anchors are those of the stored run.
+    for note in html.select("th small"):
+        note.extract()
+    for link in html.select("th a"):
+        link.unwrap()
     for group in html.select("[id]"):
         del group["id"]
     return str(html)

@@ -47,7 +47,10 @@ def notebook_of(monkeypatch):
     def make(parameters="", **tables):
         outputs.clear()
         for name, table in tables.items():
-            display.show_table(f"{name}. Accuracy.", table, PERCENT, published=table + 10)
+            notes = [display.RowNote(FINDING, link="#claim-1", anchor="claim-1")] * len(table)
+            display.show_table(
+                f"{name}. Accuracy.", table, PERCENT, published=table + 10, notes=notes
+            )
         injected = new_code_cell(parameters, metadata={"tags": [notebooks.INJECTED]})
         cells = [new_markdown_cell(FINDING), injected, new_code_cell("run()", outputs=[*outputs])]
         return new_notebook(cells=cells)
@@ -83,7 +86,7 @@ def test_a_value_that_differs_has_the_stored_one_of_the_same_labels_beneath_it(n
         *["2.0(12.0)", "8.0(18.0)", "9.0(19.0)[1.0]"],
     ]
     assert "folds = 2" in section.text and "tests no claim" in section.text
-    assert FINDING not in section.text
+    assert FINDING not in section.text and "claim-1" not in str(section)
     assert sorted(files) == [
         f"tables/this-run/04-weighted-decoding/other.{one}" for one in ("csv", "tex")
     ]
